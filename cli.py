@@ -1,0 +1,34 @@
+#!/usr/bin/env python3
+"""The metercast command line."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from warehouse.commands import sources
+from warehouse.errors import MetercastError, UsageError
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except MetercastError as error:
+            click.echo(f"Error: {error}", err=True)
+            context.exit(2 if isinstance(error, UsageError) else 1)
+
+
+@click.group(cls=Commands)
+@click.option(
+    "-p", "--project", "folder", type=click.Path(path_type=Path), default=".", help="The project's folder."
+)
+def main(folder: Path) -> None:
+    """Forecast buildings' energy use from a SQL feature store."""
+
+
+for command in sources.COMMANDS:
+    main.add_command(command)
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""The protocol that every model follows. tests/test_model_contract.py runs over all of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import polars as pl
+
+from runners.panel import Panel, Rows, Values
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """kWh per origin and step, all finite. A model with quantiles of its own gives p10 <= kwh <= p90."""
+
+    kwh: Values
+    p10: Values | None = None
+    p90: Values | None = None
+
+
+@dataclass(kw_only=True)
+class Model(ABC):
+    """A dataclass whose fields are its settings. The constructor stores them, and `fit` learns."""
+
+    pooled: ClassVar[bool] = False
+    """A pooled model is fitted once over many meters, and can forecast a meter that it never saw.
+    Any other gets one instance per meter, and panels of that meter alone."""
+
+    context_days: ClassVar[int] = 0
+    """How far before the newest known load `predict` reads. A live panel reaches back no further."""
+
+    seed: int = 0
+
+    @abstractmethod
+    def fit(self, panel: Panel, origins: Rows) -> None:
+        """Learns `panel.targets(origins)`. Origins are sorted, and each has at least one target.
+
+        A later call brings the same features over a longer past, and may carry on from what was learnt.
+        """
+
+    @abstractmethod
+    def predict(self, panel: Panel, origins: Rows) -> Forecast:
+        """Forecasts from each of the sorted origins, all of which have at least one known load."""
+
+    @abstractmethod
+    def save(self) -> dict[str, bytes]:
+        """What was learnt, as file names and contents. No pickle."""
+
+    @abstractmethod
+    def load(self, files: Mapping[str, bytes]) -> None:
+        """Restores what `save` gave, into a model with the same settings."""
+
+    def importances(self) -> dict[str, float]:
+        """Each feature's share of the fitted model, where the model can tell."""
+        return {}
+
+    def loss_curve(self) -> pl.DataFrame | None:
+        """Columns epoch, train_loss and validation_loss, where the model trains in epochs."""
+        return None

@@ -1,0 +1,102 @@
+"""What a model sees: many meters' series and features, as Polars frames whose rows line up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+Values = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Meters laid end to end, each on an unbroken grid. An origin is named by its row number.
+
+    From origin `i`, step `s` (from 0) is row `i + s`, and a model may read:
+
+    - `series.kwh` up to row `i - 1 - delay`, within the same meter;
+    - `by_origin` up to row `i`;
+    - `by_ts` and the calendar columns of `series` up to row `i + horizon - 1`;
+    - `by_pair` rows `i * horizon` to `(i + 1) * horizon - 1`.
+
+    `series.target_kwh` is for `fit` alone. Every origin has its whole horizon inside its own meter.
+    """
+
+    steps_per_day: int
+    horizon: int
+    meters: pl.DataFrame
+    """meter_id; start and stop, its rows; delay, in steps."""
+    series: pl.DataFrame
+    """ts; kwh, from load_filled; actual_kwh, as measured; target_kwh, measured and fit to train on;
+    local_step, the intervals from 1970 on the local wall clock; is_workday."""
+    by_origin: pl.DataFrame
+    """The features at each grain: Float32, or Array(Float32) for a window. Any may be null,
+    and a frame with no features has no rows either."""
+    by_ts: pl.DataFrame
+    by_pair: pl.DataFrame
+
+    @property
+    def meter_ids(self) -> list[str]:
+        return self.meters["meter_id"].to_list()
+
+    def column(self, name: str) -> Values:
+        """A column of `series`, with NaN for null."""
+        return self.series[name].cast(pl.Float32).to_numpy()
+
+    def meter_of(self, origins: Rows) -> Rows:
+        """For each origin, its meter's position in `meters`."""
+        return np.searchsorted(self.meters["stop"].to_numpy(), origins, side="right")
+
+    def step_rows(self, origins: Rows) -> Rows:
+        """The rows forecast from each origin: (origins, horizon)."""
+        return origins[:, None] + np.arange(self.horizon)
+
+    def known_rows(self, origins: Rows) -> tuple[Rows, Rows]:
+        """For each origin, its meter's first row and the newest row whose load is known."""
+        meter = self.meter_of(origins)
+        return self.meters["start"].to_numpy()[meter], origins - 1 - self.meters["delay"].to_numpy()[meter]
+
+    def targets(self, origins: Rows) -> Values:
+        """What `fit` learns: (origins, horizon), NaN where there is nothing to learn from."""
+        return self.column("target_kwh")[self.step_rows(origins)]
+
+    def origins_of(self, meter: int, origins: Rows) -> Rows:
+        """Those of the sorted `origins` that belong to one meter, numbered as in `self.only([meter])`."""
+        start, stop = self.meters["start"][meter], self.meters["stop"][meter]
+        return origins[np.searchsorted(origins, start) : np.searchsorted(origins, stop)] - start
+
+    def only(self, positions: Iterable[int]) -> Self:
+        """The panel of some of the meters."""
+        meters = self.meters[list(positions)]
+        spans = [(start, stop - start) for start, stop in meters.select("start", "stop").rows()]
+        length = pl.col("stop") - pl.col("start")
+        return replace(
+            self,
+            meters=meters.with_columns(start=length.cum_sum() - length, stop=length.cum_sum()),
+            series=_take(self.series, spans),
+            by_origin=_take(self.by_origin, spans),
+            by_ts=_take(self.by_ts, spans),
+            by_pair=_take(self.by_pair, [(a * self.horizon, n * self.horizon) for a, n in spans]),
+        )
+
+
+def _take(frame: pl.DataFrame, spans: Sequence[tuple[int, int]]) -> pl.DataFrame:
+    return pl.concat([frame.slice(*span) for span in spans], rechunk=True) if frame.width else frame
+
+
+def matrix(frame: pl.DataFrame, rows: Rows) -> tuple[Values, list[str]]:
+    """Features at `rows` (of any shape) with one more axis, and the feature behind each place on it.
+
+    A window takes one place per element. Null is NaN.
+    """
+    flat = rows.reshape(-1)
+    blocks, names = [np.empty((flat.size, 0), np.float32)], []
+    for column in frame:
+        width = column.dtype.size if isinstance(column.dtype, pl.Array) else 1
+        blocks.append(column.gather(flat).to_numpy().reshape(flat.size, width))
+        names += [column.name] * width
+    return np.concatenate(blocks, axis=1, dtype=np.float32).reshape(*rows.shape, len(names)), names

@@ -1,0 +1,25 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture
+def real_project(shared, tmp_path):
+    """Copies one of the public projects somewhere writable."""
+
+    def copy(name):
+        folder = shutil.copytree(shared / name, tmp_path / name, copy_function=shutil.copyfile)
+        folder.chmod(0o755)
+        return folder
+
+    return copy

@@ -1,0 +1,5 @@
+"""Commands that bring files into a project."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,22 @@
+"""Failures that are the user's to fix. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MetercastError(Exception):
+    """A failed job, exit status 1. The message says what, where and what to do next."""
+
+
+class UsageError(MetercastError):
+    """A command that was asked for wrongly, exit status 2."""
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence naming the nearest valid word, or all of them where none is near."""
+    choices = sorted(valid)
+    near = get_close_matches(wrong.lower(), choices, n=1, cutoff=0.5)
+    if near:
+        return f"Did you mean {near[0]}?"
+    more = ", ..." if len(choices) > 20 else ""
+    return f"Choose from: {', '.join(choices[:20])}{more}." if choices else "There are none yet."
