@@ -1,5 +1,6 @@
 """A project: a folder with metercast.toml in it."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
@@ -10,9 +11,9 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, ValidationError, model_validator
 
 from warehouse.errors import MetercastError
-from warehouse.section import Duration, Section, Zone
+from warehouse.section import Duration, Section, Zone, describe_problems
 from warehouse.settings import RunSettings, TrainSettings
-from warehouse.sources.specs import CalendarSource, MeterSource, WeatherSource
+from warehouse.sources.specs import CalendarSource, MeterSource, Name, Names, WeatherSource
 
 PROJECT_FILE = "metercast.toml"
 
@@ -38,7 +39,7 @@ class ProjectFile(Section):
     meters: tuple[MeterSource, ...] = ()
     weather: tuple[WeatherSource, ...] = ()
     calendar: tuple[CalendarSource, ...] = ()
-    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    groups: dict[Name, Names] = Field(default_factory=dict)
     vars: dict[str, Any] = Field(default_factory=dict)
     train: TrainSettings = TrainSettings()
     run: RunSettings = RunSettings()
@@ -76,9 +77,32 @@ def read_project(folder: Path) -> Project:
         raise MetercastError(
             f"{folder} has no {PROJECT_FILE}. Run `metercast init`, or name a project with -p."
         )
+    data = path.read_bytes()
     try:
-        return Project(
-            folder.resolve(), ProjectFile.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-        )
-    except (tomllib.TOMLDecodeError, ValidationError) as error:
-        raise MetercastError(f"{PROJECT_FILE}: {error}") from None
+        return Project(folder.resolve(), parse_project(data.decode("utf-8-sig")))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise MetercastError(f"{PROJECT_FILE} line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def parse_project(text: str) -> ProjectFile:
+    try:
+        return ProjectFile.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise MetercastError(f"{PROJECT_FILE}: {_describe_syntax(error, text)}") from None
+    except ValidationError as error:
+        problems = describe_problems(error, ProjectFile)
+        raise MetercastError("\n".join(f"{PROJECT_FILE}: {problem}" for problem in problems)) from None
+
+
+def _describe_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
+    where = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(where[1]) - 1].strip() if where else ""
+    advice = ""
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        advice = ' Use straight quotes: "...".'
+    elif "\\" in line:
+        advice = " Write a path with / or in single quotes."
+    elif "Invalid value" in str(error):
+        advice = " Text needs quotes, and true and false are in lower case."
+    return f"{error}{f': {line[:120]}' if line else ''}.{advice}"

@@ -1,0 +1,71 @@
+-- Everything that was ever loaded. The raw tables are worked out from these.
+create schema if not exists loads;
+
+-- One row per [[meters]], [[weather]] or [[calendar]] table, with the settings that its records were read with.
+create table if not exists loads.sources (
+    source_id integer not null,
+    kind varchar not null,
+    settings varchar not null,
+    project_zone varchar not null,
+    is_active boolean not null
+);
+
+-- One row per file of a source, as last read. A file that its source no longer names is withdrawn.
+create table if not exists loads.files (
+    file_id integer not null,
+    source_id integer not null,
+    path varchar not null,
+    digest varchar not null,
+    signature varchar not null,
+    is_withdrawn boolean not null
+);
+
+-- One row per reading of a file that brought something new.
+create table if not exists loads.loads (
+    load_id integer not null,
+    file_id integer not null,
+    loaded_at timestamptz not null,
+    is_removed boolean not null
+);
+
+-- One row per number that was new or changed in a load: first as it was written, then as it is understood.
+create table if not exists loads.records (
+    load_id integer not null,
+    file_id integer not null,
+    series varchar not null,
+    channel varchar not null,
+    is_export boolean,
+    issued timestamp,
+    issued_offset integer,
+    wall timestamp not null,
+    utc_offset integer,
+    fold integer not null,
+    is_start boolean not null,
+    seconds integer not null,
+    written double not null,
+    unit varchar,
+    issued_at timestamptz,
+    ts timestamptz,
+    until timestamptz,
+    value double
+);
+
+-- One row per file and meter or station in it.
+create table if not exists loads.series (
+    file_id integer not null,
+    series varchar not null
+);
+
+-- One row per line that was set aside when its file was last read.
+create table if not exists loads.rejected (
+    file varchar not null,
+    line bigint not null,
+    value varchar,
+    reason varchar not null,
+    file_id integer not null
+);
+
+-- One row: the settings that the raw tables were last brought up to.
+create table if not exists loads.applied (
+    fingerprint varchar not null
+);

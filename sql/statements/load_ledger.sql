@@ -1,0 +1,77 @@
+-- The bookkeeping of loads. Each statement is called by the name above it.
+
+-- name: applied
+select fingerprint from loads.applied;
+
+-- name: forget_applied
+delete from loads.applied;
+
+-- name: add_applied
+insert into loads.applied values ($1);
+
+-- name: sources
+select source_id, kind, settings, project_zone, is_active
+from loads.sources
+order by is_active desc, source_id asc;
+
+-- name: forget_source
+delete from loads.sources where source_id = $1;
+
+-- name: add_source
+insert into loads.sources values ($1, $2, $3, $4, $5);
+
+-- name: files
+select file_id, source_id, path, digest, signature, is_withdrawn
+from loads.files
+order by file_id;
+
+-- name: forget_file
+delete from loads.files where file_id = $1;
+
+-- name: add_file
+insert into loads.files values ($1, $2, $3, $4, $5, $6);
+
+-- name: next_load
+select coalesce(max(load_id), 0) + 1 from loads.loads;
+
+-- name: last_load
+select load_id, is_removed from loads.loads where file_id = $1 order by load_id desc limit 1;
+
+-- name: add_load
+insert into loads.loads values ($1, $2, now(), false);
+
+-- name: series_of_files
+select distinct series from loads.series where list_contains($1, file_id);
+
+-- name: series_of_sources
+select distinct series.series
+from loads.series
+inner join loads.files on series.file_id = files.file_id
+where list_contains($1, files.source_id);
+
+-- name: add_series
+insert into loads.series
+select distinct $1, series from fresh
+except
+select file_id, series from loads.series where file_id = $1;
+
+-- name: forget_series
+delete from loads.series where list_contains($1, file_id);
+
+-- name: recount_series
+insert into loads.series
+select distinct file_id, series from loads.records where list_contains($1, file_id);
+
+-- name: forget_rejected
+delete from loads.rejected where file_id = $1;
+
+-- name: add_rejected
+insert into loads.rejected select $2, line, value, reason, $1 from fresh;
+
+-- name: live_loads
+create or replace temp view live_loads as
+select loads.load_id, files.source_id, sources.kind
+from loads.loads
+inner join loads.files on loads.file_id = files.file_id
+inner join loads.sources on files.source_id = sources.source_id
+where sources.is_active and not files.is_withdrawn and not loads.is_removed;

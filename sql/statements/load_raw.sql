@@ -1,0 +1,148 @@
+-- Bringing the raw tables up to date. `windows` holds, for each meter or station that changed,
+-- the span to rewrite, [opens, closes), while $1 and $2 bound all the spans, and $3 and $4 all the names.
+
+-- name: set_windows
+create or replace temp table windows as select * from fresh;
+
+-- name: meter_records
+select
+    records.series,
+    live_loads.source_id,
+    records.channel,
+    records.is_export,
+    records.load_id,
+    records.fold,
+    records.ts,
+    records.until,
+    records.value
+from loads.records
+inner join windows on records.series = windows.series
+inner join live_loads on records.load_id = live_loads.load_id
+where
+    live_loads.kind = 'meters'
+    and records.value is not null
+    and records.series between $3 and $4
+    and records.ts between $1::timestamptz - interval 3 day and $2::timestamptz + interval 3 day
+    and records.ts between windows.reads_from and windows.reads_until;
+
+-- name: held_readings
+select readings.meter_id, readings.ts, readings.until, readings.kwh, readings.rowid as row_id
+from raw.readings
+inner join windows on readings.meter_id = windows.series
+where
+    readings.meter_id between $3 and $4
+    and readings.ts between $1::timestamptz and $2::timestamptz
+    and readings.ts >= windows.opens
+    and readings.ts < windows.closes;
+
+-- name: drop_readings
+delete from raw.readings where rowid in (select row_id from fresh);
+
+-- name: add_readings
+insert into raw.readings select meter_id, ts, until, kwh from fresh;
+
+-- name: record_counts
+select records.series, count(*)
+from loads.records
+inner join windows on records.series = windows.series
+where
+    records.series between $3 and $4
+    and records.ts between $1::timestamptz and $2::timestamptz
+    and records.ts between windows.opens and windows.closes
+group by records.series;
+
+-- name: drop_weather
+delete from raw.weather
+using windows
+where weather.station = windows.series and weather.ts >= windows.opens and weather.ts < windows.closes;
+
+-- name: add_weather
+-- `fresh` holds each source's delay, and its lead if it is a forecast or stands in for one.
+insert into raw.weather
+with latest as (
+    select records.*, fresh.delay_seconds, fresh.lead_seconds, fresh.is_stand_in
+    from loads.records
+    inner join windows on records.series = windows.series
+    inner join live_loads on records.load_id = live_loads.load_id
+    inner join fresh on live_loads.source_id = fresh.source_id
+    where records.value is not null and records.ts >= windows.opens and records.ts < windows.closes
+    qualify row_number() over (
+        partition by fresh.source_id, records.series, records.channel, records.ts, records.issued_at
+        order by records.load_id desc, records.fold desc
+    ) = 1
+),
+
+issues as (
+    select
+        *,
+        issued_at as issue,
+        coalesce(issued_at, until) + to_seconds(delay_seconds) as known_at,
+        false as stands_in
+    from latest
+    where lead_seconds is null or is_stand_in
+    union all
+    select
+        *,
+        ts - to_seconds(lead_seconds) as issue,
+        ts - to_seconds(lead_seconds - if(is_stand_in, 0, delay_seconds)) as known_at,
+        is_stand_in as stands_in
+    from latest
+    where lead_seconds is not null
+)
+
+select series, channel, ts, until, issue, known_at, value, stands_in
+from issues
+qualify row_number() over (partition by series, channel, ts, until, issue order by load_id desc) = 1
+order by series, channel, ts, issue;
+
+-- name: stations
+select distinct station from raw.weather;
+
+-- name: drop_calendar
+delete from raw.calendar;
+
+-- name: add_calendar
+-- `fresh` holds the meters that each calendar is for. A day is closed if any calendar closes it.
+insert into raw.calendar
+with latest as (
+    select fresh.meter_id, records.wall::date as day, arg_max(records.value, records.load_id) = 1 as is_closed
+    from loads.records
+    inner join live_loads on records.load_id = live_loads.load_id
+    inner join fresh on live_loads.source_id = fresh.source_id
+    where records.channel = '' and records.value is not null
+    group by fresh.source_id, fresh.meter_id, records.wall::date
+)
+
+select meter_id, day, bool_or(is_closed) from latest group by meter_id, day order by meter_id, day;
+
+-- name: drop_plans
+delete from raw.plans;
+
+-- name: add_plans
+insert into raw.plans
+select fresh.meter_id, records.channel, records.ts, records.until, records.value
+from loads.records
+inner join live_loads on records.load_id = live_loads.load_id
+inner join fresh on live_loads.source_id = fresh.source_id
+where list_contains(fresh.names, records.channel) and records.value is not null
+qualify row_number() over (
+    partition by fresh.meter_id, records.channel, records.ts order by records.load_id desc, records.fold desc
+) = 1
+order by fresh.meter_id, records.channel, records.ts;
+
+-- name: meter_sources
+select distinct series.series, files.source_id
+from loads.series
+inner join loads.files on series.file_id = files.file_id
+inner join loads.sources on files.source_id = sources.source_id
+where
+    sources.kind = 'meters'
+    and sources.is_active
+    and not files.is_withdrawn
+    and series.series in (select distinct readings.meter_id from raw.readings);
+
+-- name: reading_years
+select year(min(ts)), year(max(until)) from raw.readings;
+
+-- name: holiday_years
+select holidays, min(year(day)), max(year(day)) from raw.holidays group by holidays;

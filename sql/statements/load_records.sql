@@ -1,0 +1,97 @@
+-- Adding to loads.records, and reading it back. `fresh` is a frame of records.
+
+-- name: add_all
+insert into loads.records by name select $1 as load_id, $2 as file_id, * from fresh;
+
+-- name: add_changed
+insert into loads.records by name
+with held as (
+    select records.*
+    from loads.records
+    semi join live_loads on records.load_id = live_loads.load_id
+    where records.file_id = $2 and records.wall between $3 and $4
+    qualify records.load_id = max(records.load_id) over (
+        partition by
+            records.series, records.channel, records.issued, records.wall, records.utc_offset, records.fold
+    )
+)
+
+select $1 as load_id, $2 as file_id, fresh.*
+from fresh
+anti join held
+    on
+        fresh.series = held.series
+        and fresh.channel = held.channel
+        and fresh.wall = held.wall
+        and fresh.fold = held.fold
+        and fresh.written = held.written
+        and fresh.seconds = held.seconds
+        and fresh.issued is not distinct from held.issued
+        and fresh.utc_offset is not distinct from held.utc_offset
+        and fresh.value is not distinct from held.value;
+
+-- name: start_misread
+create or replace temp table misread as
+select * exclude (load_id, file_id) from loads.records limit 0;
+
+-- name: add_misread
+insert into misread by name select * from fresh;
+
+-- name: clear_misread
+delete from misread
+using fresh
+where
+    fresh.series = misread.series
+    and fresh.channel = misread.channel
+    and fresh.wall = misread.wall
+    and fresh.fold = misread.fold
+    and fresh.written = misread.written
+    and fresh.seconds = misread.seconds
+    and fresh.is_start = misread.is_start
+    and fresh.is_export is not distinct from misread.is_export
+    and fresh.issued is not distinct from misread.issued
+    and fresh.utc_offset is not distinct from misread.utc_offset;
+
+-- name: drop_misread
+delete from loads.records
+using misread
+where
+    records.file_id = $1
+    and records.series = misread.series
+    and records.channel = misread.channel
+    and records.wall = misread.wall
+    and records.fold = misread.fold
+    and records.issued is not distinct from misread.issued
+    and records.utc_offset is not distinct from misread.utc_offset;
+
+-- name: drop_file
+delete from loads.records where file_id = $1;
+
+-- name: rows_of_files
+select min(rowid), max(rowid) from loads.records where list_contains($1, file_id);
+
+-- name: written
+select * exclude (issued_at, ts, until, value)
+from loads.records
+where list_contains($1, file_id) and rowid between $2 and $3;
+
+-- name: start_placed
+create or replace temp table placed as select * from loads.records limit 0;
+
+-- name: add_placed
+insert into placed by name select * from fresh;
+
+-- name: drop_files
+delete from loads.records where list_contains($1, file_id);
+
+-- name: keep_placed
+insert into loads.records select * from placed;
+
+-- name: drop_placed
+drop table placed;
+
+-- name: reach_of_load
+select series, min(ts)::timestamp, max(until)::timestamp, count(*)
+from loads.records
+where load_id = $1 and ts is not null
+group by series;

@@ -1,0 +1,107 @@
+"""The sample as a project of ordinary files."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from warehouse.durations import format_duration
+from warehouse.progress import say
+from warehouse.project import PROJECT_FILE, Project
+
+FILES = ("sample/readings.csv", "sample/weather.csv", "sample/forecasts.csv", "sample/school_breaks.csv")
+
+SETTINGS = """\
+# A simulated campus: an office, a school, and a site whose rooftop solar exports.
+# Every number in its files is simulated. They are written again if they are missing.
+[project]
+timezone = "Europe/Madrid"
+resolution = "{resolution}"
+horizon = "24h"
+holidays = "ES-MD"
+simulated = true
+
+[[meters]]
+path = "sample/readings.csv"
+meter = "meter"
+time = "time"
+value = "kWh"
+unit = "kWh"
+peak_limit_kw = {{ office = 135 }}
+
+[[weather]]
+path = "sample/weather.csv"
+station = "campus"
+time = "time"
+
+[weather.columns]
+temperature = "temperature"
+humidity = "humidity"
+irradiance = "irradiance"
+
+# One forecast a day from each of three stations, for the next 48 hours.
+[[weather]]
+path = "sample/forecasts.csv"
+station_column = "station"
+issued = "issued"
+time = "time"
+
+[weather.columns]
+temperature = "temperature"
+irradiance = "irradiance"
+
+[[calendar]]
+path = "sample/school_breaks.csv"
+time = "first_day"
+end = "last_day"
+meters = ["{schools}"]
+
+[groups]
+campus = ["*"]
+"""
+
+
+def write_sample(
+    folder: Path, *, meters: int = 3, resolution: timedelta = timedelta(hours=1), **span: Any
+) -> None:
+    """Writes the project file and its files. `span` takes the simulator's start, days, seed and gaps."""
+    _write_files(folder, FILES, meters=meters, resolution=resolution, **span)
+    settings = SETTINGS.format(
+        resolution=format_duration(resolution), schools="school*" if meters > 1 else "*"
+    )
+    (folder / PROJECT_FILE).write_text(settings, "utf-8")
+
+
+def write_missing_files(project: Project) -> None:
+    """Lets a fresh clone, which holds the sample's project file alone, build at once."""
+    if (
+        any(source.path == FILES[0] for source in project.file.meters)
+        and not (project.folder / FILES[0]).exists()
+    ):
+        missing = tuple(name for name in FILES if not (project.folder / name).exists())
+        _write_files(project.folder, missing, resolution=project.settings.resolution)
+        say("Wrote the simulated sample's files to sample/.")
+
+
+def _write_files(folder: Path, names: tuple[str, ...], **settings: Any) -> None:
+    import polars as pl
+
+    from warehouse.sample.simulator import ZONE, simulate
+
+    campus = simulate(**settings)
+    local = pl.col("ts").dt.convert_time_zone(ZONE).dt.replace_time_zone(None)
+    frames = (
+        campus.readings.select(meter="meter_id", time=local, kWh="kwh"),
+        campus.weather.rename({"ts": "time"}),
+        campus.forecasts.rename({"ts": "time", "issued_at": "issued"}),
+        campus.school_breaks,
+    )
+    # The readings go last: once they are there, so is everything else.
+    for name, frame in reversed(list(zip(FILES, frames, strict=True))):
+        if name in names:
+            path = folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = path.with_suffix(".partial")
+            frame.write_csv(
+                partial, datetime_format="%Y-%m-%d %H:%M" if name == FILES[0] else "%Y-%m-%dT%H:%MZ"
+            )
+            partial.replace(path)

@@ -1,0 +1,79 @@
+"""Numbers as people write them: decimal commas, thousands marks, and words for "no value"."""
+
+import polars as pl
+
+from warehouse.sources.problems import Ambiguous
+
+BLANKS = (
+    *(
+        "",
+        "-",
+        "--",
+        "---",
+        "\N{EN DASH}",
+        "\N{EM DASH}",
+        "?",
+        ".",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "n/d",
+        "nan",
+    ),
+    *("null", "none", "nil", "\\n", "missing", "no data", "unavailable", "unknown"),
+)
+
+
+def is_blank(texts: pl.Expr, also: tuple[str, ...] = ()) -> pl.Expr:
+    words = [*BLANKS, *(word.strip().lower() for word in also)]
+    return texts.is_null() | texts.str.to_lowercase().is_in(words)
+
+
+def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
+    """NULL where the text is no number under this decimal mark."""
+    if decimal == ".":
+        plain = texts.cast(pl.Float64, strict=False)
+        if plain.null_count() == texts.null_count():
+            return plain
+    thousands = "," if decimal == "." else "."
+    tidy = _tidy(texts)
+    number = tidy.str.replace_all(thousands, "", literal=True).str.replace(decimal, ".", literal=True)
+    return pl.select(
+        pl.when(tidy.str.contains(_pattern(decimal))).then(number.cast(pl.Float64, strict=False))
+    ).to_series()
+
+
+def find_decimal(texts: pl.Series, name: str, *, point_is_usual: bool) -> str:
+    """The decimal mark that the numbers themselves prove. "1,234" alone proves nothing."""
+    has_comma = texts.str.contains(",", literal=True).any()
+    if point_is_usual and not has_comma:
+        return "."
+    tidy = _tidy(texts.drop_nulls().unique(maintain_order=True))
+    point, comma = tidy.str.contains(_pattern(".")), tidy.str.contains(_pattern(","))
+    for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    if for_point or for_comma:
+        return "." if for_point >= for_comma else ","
+    doubtful = tidy.filter(point & tidy.str.contains("[.,]"))
+    if doubtful.is_empty():
+        return "."
+    raise Ambiguous(
+        f"{name}: the mark in {doubtful[0]} could be a decimal mark or a thousands mark.",
+        "decimal",
+        (".", ","),
+    )
+
+
+def _tidy(texts: pl.Series) -> pl.Series:
+    return (
+        texts.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+        .str.replace_all("(\\d)[\\s'\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})", "${1}${2}")
+        .str.replace_all("(\\d)[\\s'\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})", "${1}${2}")
+        .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
+    )
+
+
+def _pattern(decimal: str) -> str:
+    mark, thousands = ("[.]", ",") if decimal == "." else (",", "[.]")
+    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{2,3}})*{thousands}\d{{3}})"
+    return rf"^[+-]?({whole}({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?$"

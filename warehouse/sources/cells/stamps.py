@@ -1,0 +1,223 @@
+"""Dates and times as people write them, read into the clock time shown and the offset given, if any.
+
+A format is tried exactly first. Other spellings of the same moment (no seconds, 24:00, a month's name,
+AM and PM) are read too, but the order of day and month only ever comes from the format.
+"""
+
+import re
+from datetime import datetime
+
+import polars as pl
+
+from warehouse.errors import MetercastError
+from warehouse.sources.problems import Ambiguous
+
+# Seconds in one unit, and from the Unix epoch to the count's zero.
+COUNTS = {
+    "epoch_s": (1.0, 0),
+    "epoch_ms": (1e-3, 0),
+    "epoch_us": (1e-6, 0),
+    "epoch_ns": (1e-9, 0),
+    "excel": (86400.0, -25569 * 86400),
+}
+
+_MONTHS = (
+    "jan ene gen jän",
+    "feb fev fév",
+    "mar mär mrt mrz",
+    "apr abr avr",
+    "may mai mei mag",
+    "jun juin giu",
+    "jul juil lug",
+    "aug ago aoû aou",
+    "sep set",
+    "oct okt out ott",
+    "nov",
+    "dec dic dez déc",
+)
+_MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1, "cet": 1, "mez": 1, "cest": 2}
+_ZONE_HOURS |= {"mesz": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+_ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+
+_MONTH = rf"(?:{'|'.join(_MONTH_NUMBERS)})[a-zéûä]*"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?"
+_DATE = (
+    rf"(?P<a>[0-9]{{1,4}}|{_MONTH})(?:st|nd|rd|th)?[-/. 年]+(?P<b>[0-9]{{1,2}}|{_MONTH})(?:st|nd|rd|th)?"
+    r"[-/., 月]+(?P<c>[0-9]{4}|[0-9]{1,2})[.日]?"
+)
+_CLOCK = (
+    r"(?:(?:[t ,_:-]+|,? at )(?P<hour>[0-9]{1,2})(?:[:.h ]?(?P<minute>[0-9]{2}| [0-9])"
+    r"(?:[:.]?(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|h|uhr)?)?"
+)
+_ZONE = (
+    rf" ?\(?(?P<zone>{'|'.join(_ZONE_HOURS)})?\)? ?"
+    r"(?:(?P<sign>[+-])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-9]{2})?)?(?:\[.*\])?"
+)
+_STAMP = f"^{_WEEKDAY}{_DATE}{_CLOCK}{_ZONE}$"
+_COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t :_]?([0-9]{2}.*))?$"
+# The far side of "10:00 - 10:15", which may repeat the date.
+_RANGE_END = r"(:[0-9]{2}) +(?:-|\u2013|to) +[0-9].*$"
+
+
+def is_stamp(text: str) -> bool:
+    """Whether one cell looks like a date, for finding where a table's rows begin."""
+    lowered = text.lower()
+    return bool(re.match(_STAMP, re.sub(_RANGE_END, r"\1", lowered)) or re.match(_COMPACT, lowered))
+
+
+def parse_stamps(texts: pl.Series, time_format: str) -> pl.DataFrame:
+    """`wall` and `utc_offset` in seconds for each text. `wall` is NULL where the text is no time."""
+    distinct = texts.unique().drop_nulls().alias("text")
+    parsed = _counted(distinct, time_format) if time_format in COUNTS else _spelled(distinct, time_format)
+    every = texts.alias("text").to_frame().join(parsed, on="text", how="left", maintain_order="left")
+    return every.select("wall", pl.col("utc_offset").cast(pl.Int32))
+
+
+def swap_day_and_month(time_format: str) -> str:
+    return re.sub("%[dm]", lambda code: "%m" if code[0] == "%d" else "%d", time_format)
+
+
+def find_time_format(texts: pl.Series, name: str) -> str | None:
+    """The format that the stamps themselves prove, or None where most are not stamps."""
+    given = texts.drop_nulls().unique(maintain_order=True)
+    # A prime stride meets every day of the month without reading every row.
+    sample = given.gather_every(13 if len(given) > 5000 else 1).alias("text")
+    parts = _parts(sample).drop_nulls("a")
+    if len(parts) * 2 < len(sample) or parts.is_empty():
+        return _numeric_format(sample)
+    shown = parts.row(len(parts) // 2, named=True)
+    short = parts.filter(pl.col("a").str.contains("^[0-9]{1,2}$") & pl.col("b").str.contains("^[0-9]"))
+    if short.is_empty():
+        return _format_of(shown, "ymd" if len(shown["a"]) == 4 and shown["a"].isdigit() else "dmy")
+    shown = short.row(len(short) // 2, named=True)
+    walls = {order: _assemble(short, order)["wall"].drop_nulls() for order in ("dmy", "mdy", "ymd")}
+    most = max(map(len, walls.values()))
+    orders = [order for order, wall in walls.items() if len(wall) == most]
+    if "ymd" in orders and len(orders) > 1 and most:
+        # With a two-digit year, taking the day for the year scatters the rows over decades.
+        years = {order: walls[order].dt.year().n_unique() for order in orders}
+        orders = [order for order in orders if years[order] == min(years.values())]
+    if orders == ["dmy", "mdy"] and re.match(r"\d+\.", shown["text"]):
+        orders = ["dmy"]
+    if len(orders) > 1 and most:
+        raise Ambiguous(
+            f"{name}: no date shows whether the day or the month comes first in {shown['text']}.",
+            "time_format",
+            tuple(_format_of(shown, order) for order in orders),
+        )
+    return _format_of(shown, orders[0])
+
+
+def _numeric_format(sample: pl.Series) -> str | None:
+    if sample.str.contains(r"^(19|20)\d\d \d{1,3}$").sum() * 2 > len(sample):
+        return "%Y %j"
+    numbers = sample.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+    for name, (unit, zero) in COUNTS.items():
+        if (numbers * unit + zero).is_between(9e8, 2.2e9).sum() * 2 > len(sample):
+            return name
+    return None
+
+
+def _format_of(parts: dict, order: str) -> str:
+    codes = {"d": "%d", "m": "%m", "y": "%Y" if 4 in (len(parts["a"]), len(parts["c"])) else "%y"}
+    if not (parts["a"] + parts["b"]).isdigit():
+        return "%d %b %Y" if parts["a"].isdigit() else "%b %d %Y"
+    shape = re.match(r"\d+([-/. ])\d+[-/. ]\d+(T?)", parts["text"])
+    mark, join = (shape[1], shape[2] or " ") if shape else ("-", " ")
+    hour = "%I" if parts["half"] else "%H"
+    clock = ":".join(code for code, key in [(hour, "hour"), ("%M", "minute"), ("%S", "second")] if parts[key])
+    ending = " %p" if parts["half"] else "%z" if parts["zone"] or parts["sign"] else ""
+    return mark.join(codes[letter] for letter in order) + (join + clock + ending if clock else "")
+
+
+def _counted(texts: pl.Series, time_format: str) -> pl.DataFrame:
+    unit, zero = COUNTS[time_format]
+    seconds = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False) * unit + zero
+    whole = pl.when(seconds.abs() < 1e11).then(seconds).round().cast(pl.Int64)
+    return texts.to_frame().with_columns(
+        wall=(whole * 1_000_000).cast(pl.Datetime("us")),
+        utc_offset=pl.lit(None if time_format == "excel" else 0, pl.Int64),
+    )
+
+
+def _spelled(texts: pl.Series, time_format: str) -> pl.DataFrame:
+    exact = texts.to_frame().with_columns(wall=_exact(texts, time_format), utc_offset=pl.lit(None, pl.Int64))
+    is_read = (pl.col("wall").dt.year() >= 1000).fill_null(False)
+    rest = exact.filter(~is_read)["text"]
+    if rest.is_empty():
+        return exact
+    codes = re.findall("%-?([dembBYyF])", time_format) or ["Y"]
+    order = "dmy" if codes[0] in "de" else "mdy" if codes[0] in "mbB" else "ymd"
+    return pl.concat([exact.filter(is_read), _assemble(_parts(rest), order)])
+
+
+def _exact(texts: pl.Series, time_format: str) -> pl.Series | pl.Expr:
+    if re.search("%[:#]?[zZ]", time_format) or ("%H" in time_format and "%M" not in time_format):
+        return pl.lit(None, pl.Datetime("us"))
+    try:
+        datetime(2000, 1, 1).strftime(time_format)
+        if "%" not in time_format:
+            raise ValueError
+        return texts.str.strptime(pl.Datetime("us"), time_format, strict=False, cache=False)
+    except (pl.exceptions.PolarsError, ValueError):
+        raise MetercastError(
+            f'time_format "{time_format}" is not a format. Write one such as "%d/%m/%Y %H:%M", '
+            f"or one of {', '.join(COUNTS)}."
+        ) from None
+
+
+def _parts(texts: pl.Series) -> pl.DataFrame:
+    tidy = (
+        pl.col("text")
+        .str.to_lowercase()
+        .str.replace_all(r"\s+", " ")
+        # A spreadsheet's date cell, followed by the time from another column.
+        .str.replace(r"[ t]00:00(?::00)? ([0-9]{1,2}(?::|$))", " ${1}")
+        .str.replace(_RANGE_END, "${1}")
+        .str.replace(_COMPACT, "${1}-${2}-${3} ${4}")
+        .str.strip_chars()
+    )
+    return texts.to_frame().with_columns(parts=tidy.str.extract_groups(_STAMP)).unnest("parts")
+
+
+def _assemble(parts: pl.DataFrame, order: str) -> pl.DataFrame:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).str.strip_chars().cast(pl.Int64, strict=False)
+
+    def month(name: str) -> pl.Expr:
+        word = pl.col(name).str.extract(r"^(jui[nl]|\D{3})")
+        return pl.coalesce(number(name), word.replace_strict(_MONTH_NUMBERS, default=None))
+
+    long_first, long_last = number("a") >= 1000, pl.col("c").str.len_chars() == 4
+    named_first, named_second = number("a").is_null(), number("b").is_null()
+    ymd = long_first.fill_null(False) | (~long_last & ~named_first & ~named_second & (order == "ymd"))
+    mdy = ~ymd & (named_first | (~named_second & (order == "mdy")))
+    # A year-first format does not say how to take 01/02/2024.
+    is_told = ymd | named_first | named_second | (order != "ymd")
+    year = pl.when(ymd).then(number("a")).otherwise(number("c"))
+    day = pl.format(
+        "{}-{}-{}",
+        pl.when(year < 80).then(year + 2000).when(year < 100).then(year + 1900).otherwise(year),
+        pl.when(mdy).then(month("a")).otherwise(month("b")),
+        pl.when(ymd).then(number("c")).when(mdy).then(number("b")).otherwise(number("a")),
+    ).str.strptime(pl.Datetime("us"), "%Y-%m-%d", strict=False)
+
+    hour, minute = number("hour").fill_null(0), number("minute").fill_null(0)
+    second = pl.col("second").str.replace(",", ".").cast(pl.Float64).round().cast(pl.Int64).fill_null(0)
+    has_half = pl.col("half").is_not_null() & (hour <= 12)
+    hour = pl.when(has_half).then(hour % 12 + 12 * (pl.col("half") == "p")).otherwise(hour)
+    clock = hour * 3600 + minute * 60 + second
+    offset = (number("hours") * 3600 + number("minutes").fill_null(0) * 60) * (
+        pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    )
+    # No place has more than a few offsets: so many are the ends of ranges, as in "10:00-10:15".
+    offset = pl.when(offset.filter(pl.col("sign") == "-").n_unique() <= 6).then(offset)
+    named = pl.col("zone").replace_strict(_ZONE_HOURS, default=None, return_dtype=pl.Int64) * 3600
+    return parts.select(
+        "text",
+        wall=pl.when(is_told & (minute < 60) & (second <= 60) & (clock <= 86400)).then(
+            day + pl.duration(seconds=clock)
+        ),
+        utc_offset=pl.coalesce(offset, named),
+    )

@@ -1,0 +1,54 @@
+"""The named statements of sql/statements/load_*.sql, and frames passed to and from them."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from warehouse.database import Connection, statement
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class _Stream:
+    """Hands DuckDB a frame by the Arrow C interface alone, which spares importing pyarrow."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__(requested_schema)
+
+
+@cache
+def named(name: str) -> str:
+    file, wanted = name.split(".")
+    _, *parts = re.split(r"^-- name: (\w+)$", statement(f"load_{file}"), flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))[wanted]
+
+
+def run(con: Connection, name: str, *parameters: Any, fresh: pl.DataFrame | None = None) -> list[tuple]:
+    """Runs the statement FILE.NAME, in which the frame is the table `fresh`."""
+    return run_sql(con, named(name), *parameters, fresh=fresh)
+
+
+def run_sql(con: Connection, sql: str, *parameters: Any, fresh: pl.DataFrame | None = None) -> list[tuple]:
+    if fresh is None:
+        return con.execute(sql, parameters).fetchall()
+    import polars as pl
+
+    instants = pl.col("^(ts|until|issued_at|opens|closes|reads_from|reads_until)$")
+    con.register("fresh", _Stream(fresh.with_columns(instants.dt.replace_time_zone("UTC"))))
+    rows = con.execute(sql, parameters).fetchall()
+    con.unregister("fresh")
+    return rows
+
+
+def fetch(con: Connection, name: str, *parameters: Any) -> pl.DataFrame:
+    """The statement's result, with instants as plain UTC."""
+    import polars as pl
+
+    frame = pl.DataFrame(con.sql(named(name), params=parameters))
+    return frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(None))

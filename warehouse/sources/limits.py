@@ -1,0 +1,22 @@
+"""Sizes past which input is refused. docs/files.md states them."""
+
+from warehouse.errors import MetercastError
+
+FILE_BYTES = 2 * 1024**3
+# Workbooks, JSON and XML are parsed whole, at many times their size in memory.
+DOCUMENT_BYTES = 512 * 1024**2
+SHEET_CELLS = 50_000_000
+COLUMNS = 20_000
+METERS = 100_000
+NAME_LENGTH = 200
+TITLE_ROWS = 200
+FIRST_YEAR = 1980
+LARGEST_VALUE = 1e15
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise MetercastError(
+            f"{name} holds {size / 1024**2:,.0f} MB, and the limit for such a file is "
+            f"{limit // 1024**2:,} MB. Split it, and name the parts with a glob."
+        )

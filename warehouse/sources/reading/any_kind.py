@@ -1,0 +1,28 @@
+"""The records of one table, whichever kind of source it belongs to."""
+
+from collections.abc import Callable, Iterator
+
+import polars as pl
+
+from warehouse.sources.containers.table import Table
+from warehouse.sources.reading.calendars import calendar_cells, calendar_records
+from warehouse.sources.reading.meters import meter_cells, meter_records
+from warehouse.sources.reading.rejects import Rejects
+from warehouse.sources.reading.weather import weather_cells, weather_records
+from warehouse.sources.specs import FileSource, file_zone
+
+_READERS: dict[str, tuple[Callable, Callable]] = {
+    "meters": (meter_cells, meter_records),
+    "weather": (weather_cells, weather_records),
+    "calendar": (calendar_cells, calendar_records),
+}
+
+
+def read_records(
+    table: Table, spec: FileSource, project_zone: str, rejects: Rejects
+) -> Iterator[pl.DataFrame]:
+    """Batches of records. The table is read at once and not held, so that a large file's text can go."""
+    if not spec.time:
+        spec = type(spec).model_validate(table.implied | spec.model_dump(exclude_defaults=True))
+    cells, records = _READERS[spec.kind]
+    return records(cells(table, spec, rejects), spec, file_zone(spec, project_zone), rejects)

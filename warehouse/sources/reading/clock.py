@@ -1,0 +1,154 @@
+"""From the time on a local clock to the instant, across clock changes.
+
+`fold` counts the earlier rows of a series with the same stamp. In the repeated autumn hour it says which
+pass a row belongs to; elsewhere a fold above 0 is a duplicate.
+"""
+
+import polars as pl
+
+SERIES = ["series", "channel", "issued"]
+DAY = 86400
+
+
+def localise(wall: pl.Expr, zone: str, *, later: pl.Expr | bool = False) -> pl.Expr:
+    """The instant in UTC, or NULL where the clock skipped this time."""
+    if zone[0] in "+-":
+        offset = (int(zone[1:3]) * 3600 + int(zone[4:6]) * 60) * (1 if zone[0] == "+" else -1)
+        return wall - pl.duration(seconds=offset)
+    if zone == "UTC":
+        return wall
+    if isinstance(later, bool):
+        local = wall.dt.replace_time_zone(
+            zone, ambiguous="latest" if later else "earliest", non_existent="null"
+        )
+        return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return pl.when(later).then(localise(wall, zone, later=True)).otherwise(localise(wall, zone))
+
+
+def day_start(midnight: pl.Expr, zone: str) -> pl.Expr:
+    """Where clocks change at midnight, that day starts at 01:00."""
+    return pl.coalesce(localise(midnight, zone), localise(midnight + pl.duration(hours=1), zone))
+
+
+def with_instants(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
+    """Adds `instant`. An end stamp may name the very moment at which the clock jumped forward."""
+    tick = pl.duration(microseconds=1)
+    walls = rows.select(pl.col("wall").unique()).with_columns(
+        first=localise(pl.col("wall"), zone), second=localise(pl.col("wall"), zone, later=True)
+    )
+    if is_end and walls["first"].has_nulls():
+        walls = walls.with_columns(pl.col("first").fill_null(localise(pl.col("wall") - tick, zone) + tick))
+    local = pl.when(pl.col("fold") > 0).then(pl.coalesce("second", "first")).otherwise("first")
+    given = pl.col("wall") - pl.duration(seconds=pl.col("utc_offset"))
+    joined = rows.join(walls, on="wall", how="left", maintain_order="left")
+    return joined.with_columns(instant=pl.coalesce(given, local)).drop("first", "second")
+
+
+def with_folds(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
+    """Adds `fold`, from the order of the rows in the file, be it oldest or newest first."""
+    stamp = [*SERIES, "wall", "utc_offset"]
+    wall = pl.col("wall")
+    walls = rows.select(wall.unique()).filter(localise(wall, zone) != localise(wall, zone, later=True))
+    rows = rows.with_columns(fold=pl.lit(0, pl.Int32))
+    has_repeats = rows.select(pl.struct(stamp).hash().n_unique()).item() < len(rows)
+    if walls.is_empty() and not has_repeats:
+        return rows
+    rows = rows.with_columns(order=pl.int_range(pl.len()))
+    is_repeated = wall.is_in(walls["wall"].implode()) & pl.col("utc_offset").is_null()
+    if has_repeats:
+        rows = rows.with_columns(
+            fold=pl.when(is_repeated).then(0).otherwise(pl.int_range(pl.len(), dtype=pl.Int32).over(stamp))
+        )
+    if len(walls):
+        days = walls["wall"].dt.date().unique().implode()
+        near = (wall - pl.duration(hours=3)).dt.date().is_in(days) | (
+            wall + pl.duration(hours=3)
+        ).dt.date().is_in(days)
+        autumn = _autumn_folds(rows.filter(near), is_repeated, zone, is_end)
+        rows = pl.concat([rows.filter(~near), autumn.select(rows.columns)])
+    return rows.drop("order")
+
+
+def _autumn_folds(rows: pl.DataFrame, is_repeated: pl.Expr, zone: str, is_end: bool) -> pl.DataFrame:
+    wall, night = pl.col("wall"), [*SERIES, "night"]
+    rows = rows.with_columns(night=(wall + pl.duration(days=183)).dt.year() * 2 + (wall.dt.month() > 6))
+    # Steps of a day or more are left out: some files list the days backwards, and each day forwards.
+    step = wall.diff().dt.total_seconds()
+    heading = step.filter(step.abs() <= 7200).sign().sum().over(night)
+    rows = rows.with_columns(order=pl.when(heading < 0).then(-pl.col("order")).otherwise("order")).sort(
+        "order"
+    )
+    if is_end:
+        rows = _first_pass_ends(rows, zone)
+    rows = rows.with_columns(
+        repeated=is_repeated, opens=wall.min().over(night), closes=wall.max().over(night)
+    )
+    inside = rows.filter("repeated")
+    same = [*night, "wall"]
+    # A row that merely stands twice in the file is no third pass.
+    inside = inside.filter((pl.len().over(same) <= 2) | pl.col("written").is_first_distinct().over(same))
+    went_back = (wall < wall.shift()).fill_null(False)
+    in_sequence = (went_back.sum() == 1).over(night)
+    # A file that opens inside the hour, and runs on past it, opens in the second pass.
+    opens_late = (
+        (pl.col("opens") == wall.min()) & (pl.col("closes") > wall.max()) & (wall.n_unique() == pl.len())
+    )
+    inside = inside.with_columns(
+        count=pl.int_range(pl.len()).over(same), back=went_back.cum_sum().over(night)
+    )
+    fold = (
+        pl.when(in_sequence & ((pl.col("count") == 0) | (pl.col("back") == 1)).all().over(night))
+        .then("back")
+        .when(opens_late.over(night))
+        .then(1)
+        .otherwise("count")
+    )
+    inside = inside.with_columns(fold=fold.cast(pl.Int32)).drop("count", "back")
+    return pl.concat([rows.filter(~pl.col("repeated")), inside])
+
+
+def _first_pass_ends(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
+    """Some files end both passes at 03:00, although at the first of them the clock showed 02:00 again."""
+    wall, stamp = pl.col("wall"), [*SERIES, "wall"]
+    before = wall - pl.duration(microseconds=1)
+    jump = localise(before, zone, later=True) - localise(before, zone)
+    closes = (jump > pl.duration(seconds=0)) & (localise(wall, zone) == localise(wall, zone, later=True))
+    rows = rows.with_columns(jump=jump, closes=closes & pl.col("utc_offset").is_null())
+    opened_twice = pl.col("wall").is_in((wall - pl.col("jump")).filter("closes").implode()).sum() > 1
+    is_doubled = pl.col("closes") & (pl.len().over(stamp) > 1) & ~opened_twice.over([*SERIES, "night"])
+    is_first = is_doubled & (pl.col("order") == pl.col("order").min().over(stamp))
+    return rows.with_columns(
+        wall=pl.when(is_first).then(wall - pl.col("jump")).otherwise(wall),
+        fold=pl.when(is_doubled).then(0).otherwise("fold"),
+    ).drop("jump", "closes")
+
+
+def number_to_wall(rows: pl.DataFrame, zone: str, seconds: int) -> pl.DataFrame:
+    """Turns a day and the number of an interval in it, from 1, into the interval's start.
+
+    On the day of a clock change most files count on (1 to 23, or 1 to 25). Some keep to the clock's face,
+    and skip or repeat a number.
+    """
+    number, day = pl.col("number"), [*SERIES, "wall"]
+    rows = rows.with_columns(pl.col("wall").dt.truncate("1d"))
+    start = day_start(pl.col("wall"), zone)
+    length = (day_start(pl.col("wall") + pl.duration(days=1), zone) - start).dt.total_seconds()
+    days = rows.select(pl.col("wall").unique()).with_columns(start=start, slots=length // seconds)
+    rows = rows.join(days, on="wall", maintain_order="left")
+    usual, slots = DAY // seconds, pl.col("slots")
+    # Some files pad every day to the longest, with blanks or zeros.
+    rows = rows.filter((number <= pl.max_horizontal(slots, usual)) | (pl.col("written").fill_null(0) != 0))
+    last = number.filter(pl.col("written").is_not_null()).max().over(day)
+    repeats = (number.n_unique() < pl.len()).over(day)
+    counts_on = (
+        pl.when(slots < usual).then(last <= slots).otherwise((slots > usual) & (last != usual) & ~repeats)
+    )
+    elapsed = pl.duration(seconds=(number - 1) * seconds)
+    face = pl.col("wall") + elapsed
+    rows = rows.with_columns(counts_on=counts_on.fill_null(False))
+    if rows["counts_on"].any():
+        rows = rows.filter(~pl.col("counts_on") | (number <= slots) | pl.col("written").is_not_null())
+        shown = (pl.col("start") + elapsed).dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        face = pl.when("counts_on").then(shown.dt.replace_time_zone(None)).otherwise(face)
+    fits = number <= pl.when("counts_on").then(slots).otherwise(usual)
+    return rows.with_columns(wall=face, fits=fits).drop("start", "slots", "counts_on")

@@ -1,0 +1,40 @@
+"""Rows that are set aside, each with its line, its text and the reason."""
+
+import polars as pl
+
+from warehouse.errors import MetercastError
+from warehouse.progress import count
+
+SCHEMA = pl.Schema({"line": pl.UInt32, "value": pl.String, "reason": pl.String})
+
+
+class Rejects:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._frames = [pl.DataFrame(schema=SCHEMA)]
+
+    def add(self, rows: pl.DataFrame, value: pl.Expr, reason: str) -> None:
+        if len(rows):
+            shown = value.cast(pl.String).str.slice(0, 200)
+            self._frames.append(rows.select("line", value=shown, reason=pl.lit(reason)))
+
+    def frame(self) -> pl.DataFrame:
+        return pl.concat(self._frames).unique(["line", "reason"], keep="first").sort("line", "reason")
+
+    def refuse_if_many(self, reasons: set[str], rows: int, share: float, advice: str) -> None:
+        """A few bad rows are slips. Many mean that the settings do not fit the file."""
+        if len(self._frames) == 1:
+            return
+        bad = self.frame().filter(pl.col("reason").is_in(list(reasons)))
+        if len(bad) > max(3, share * rows) or 0 < rows <= len(bad):
+            more = f", and {count(len(bad) - 1, 'more row')} of {rows:,} cannot be used" * (len(bad) > 1)
+            raise MetercastError(f"{self.describe(bad.row(0))}{more}. {advice}")
+
+    def describe(self, row: tuple) -> str:
+        line, value, reason = row
+        return f"{self.name} line {line}: {value!r} {reason}"
+
+    def report(self) -> list[str]:
+        """The first few rows for each reason."""
+        shown = self.frame().filter(pl.int_range(pl.len()).over("reason") < 3)
+        return [self.describe(row) for row in shown.rows()]

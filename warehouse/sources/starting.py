@@ -1,0 +1,58 @@
+"""Starts a project folder."""
+
+import shlex
+from pathlib import Path
+
+import tomlkit
+
+from warehouse.durations import parse_duration
+from warehouse.errors import MetercastError, UsageError
+from warehouse.project import PROJECT_FILE, parse_project
+
+
+def start_project(
+    folder: Path, zone: str | None, resolution: str, holidays: str | None, *, sample: bool
+) -> str:
+    """Returns what to tell the user."""
+    if (folder / PROJECT_FILE).exists():
+        raise MetercastError(f"{folder} already has a {PROJECT_FILE}. Nothing was changed.")
+    if sample and (zone or holidays):
+        raise UsageError("The sample has its own zone and holidays. Leave out --timezone and --holidays.")
+    command = f"metercast -p {shlex.quote(str(folder))}"
+    try:
+        if sample:
+            _write_sample(folder, resolution)
+            return f"Wrote a simulated campus to {folder}. Next: {command} build && {command} train"
+        settings = _settings(zone, resolution, holidays)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / PROJECT_FILE).write_text(settings, "utf-8")
+    except OSError as error:
+        raise MetercastError(f"{folder} cannot be written: {error.strerror}.") from None
+    return f"Started a project in {folder}. Next: {command} add meters FILE"
+
+
+def _write_sample(folder: Path, resolution: str) -> None:
+    from warehouse.sample.project import FILES, write_sample
+
+    for name in FILES:
+        if (folder / name).exists():
+            raise MetercastError(f"{folder / name} is in the sample's way. Nothing was changed.")
+    write_sample(folder, resolution=parse_duration(resolution))
+
+
+def _settings(zone: str | None, resolution: str, holidays: str | None) -> str:
+    from warehouse.sources.public_holidays import public_holidays
+
+    if zone is None:
+        raise UsageError(
+            "Give the buildings' time zone, as in --timezone Europe/Madrid, or ask for --sample."
+        )
+    table = {"timezone": zone, "resolution": resolution, "horizon": "24h"}
+    try:
+        table["timezone"] = parse_project(tomlkit.dumps({"project": table})).project.timezone
+        if holidays:
+            public_holidays(holidays, [])
+            table["holidays"] = holidays.upper()
+    except MetercastError as error:
+        raise UsageError(str(error).removeprefix(f"{PROJECT_FILE}: [project] ")) from None
+    return tomlkit.dumps({"project": table})
