@@ -1,7 +1,7 @@
 """The project's working DuckDB file, and the format of the state folder around it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -35,7 +35,7 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
     path = project.state / "warehouse.duckdb"
     if read_only and not path.exists():
         raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
-    _check_format(project.state)
+    check_format(project.state)
     con = _open_when_free(path, read_only)
     try:
         if not read_only:
@@ -74,7 +74,12 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _check_format(state: Path) -> None:
+def among(meter_ids: Iterable[str]) -> str:
+    """A condition that DuckDB can push down through windows and joins, as it cannot a parameter."""
+    return f"meter_id in ({', '.join(map(literal, meter_ids)) or 'null'})"
+
+
+def check_format(state: Path) -> None:
     marker = state / "format"
     found = marker.read_text().strip() if marker.exists() else ""
     if not found:

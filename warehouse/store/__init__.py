@@ -1,0 +1,1 @@
+"""The feature store: SQL models, their versions, and the tables built from them."""

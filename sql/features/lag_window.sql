@@ -1,0 +1,9 @@
+-- One row per meter and origin: the last six known loads, oldest first.
+{{ config(materialized='view', lookback='6h') }}
+
+select
+    meter_id,
+    known_at as origin,
+    list(kwh) over (partition by meter_id order by ts rows 5 preceding) as lags_kwh
+from {{ ref('load_filled') }}
+where kwh is not null

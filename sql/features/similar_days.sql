@@ -1,0 +1,34 @@
+-- One row per meter and interval: the load at the same local time on earlier days of the same kind, as far as
+-- it is known at the earliest origin.
+{{ config(lookback='35d') }}
+
+with loads as (
+    select
+        loads.meter_id,
+        loads.ts,
+        loads.kwh,
+        calendar.is_workday,
+        calendar.minute_of_day,
+        epoch_us(loads.known_at) - epoch_us({{ earliest_origin('loads.ts') }}) as unknown_for
+    from {{ ref('load_filled') }} as loads
+    inner join {{ ref('calendar') }} as calendar on loads.meter_id = calendar.meter_id and loads.ts = calendar.ts
+),
+
+profiles as (
+    select
+        meter_id,
+        ts,
+        (list(kwh) over similar_days)[-5:] as last_five
+    from loads
+    window similar_days as (
+        partition by meter_id, is_workday, minute_of_day order by epoch_us(ts)
+        range between {{ 35 * 86400000000 }} preceding and unknown_for preceding
+    )
+)
+
+select
+    meter_id,
+    ts,
+    last_five[-1] as similar_last_kwh,
+    list_median(last_five) as similar_median_kwh
+from profiles

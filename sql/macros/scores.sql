@@ -1,0 +1,30 @@
+{# The scores of kwh, p10 and p90 against actual_kwh, as aggregates. #}
+{% macro scores() -%}
+    count(*) as scored,
+    1 - avg((kwh - actual_kwh) ** 2) / nullif(var_pop(actual_kwh), 0) as r2,
+    sqrt(avg((kwh - actual_kwh) ** 2)) as rmse,
+    avg(abs(kwh - actual_kwh)) as mae,
+    {{ mape() }} as mape,
+    100 * rmse / nullif(abs(avg(actual_kwh)), 0) as cv_rmse,
+    100 * avg(actual_kwh - kwh) / nullif(abs(avg(actual_kwh)), 0) as nmbe,
+    avg(
+        greatest(0.1 * (actual_kwh - p10), 0.9 * (p10 - actual_kwh))
+        + 0.5 * abs(kwh - actual_kwh)
+        + greatest(0.9 * (actual_kwh - p90), 0.1 * (p90 - actual_kwh))
+    ) / 3 as pinball,
+    avg((actual_kwh between p10 and p90)::integer) as coverage
+{%- endmacro %}
+
+{# NULL where an actual is under 1% of the mean size, since that one would decide the score. #}
+{% macro mape() -%}
+    case
+        when min(abs(actual_kwh)) > 0.01 * avg(abs(actual_kwh)) then 100 * avg(abs(kwh / actual_kwh - 1))
+    end
+{%- endmacro %}
+
+{# 1 - MAE / the better baseline's MAE, among the rows that share `owner`. #}
+{% macro skill(owner) -%}
+    1 - mae / nullif(
+        min(mae) filter (where model in ('previous_day', 'previous_week')) over (partition by {{ owner }}), 0
+    )
+{%- endmacro %}

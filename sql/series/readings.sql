@@ -1,0 +1,32 @@
+-- One row per meter and known interval, as measured. usable_kwh is the value that features may build on:
+-- sound, and in hand when the interval ended.
+{{ config(lookback='1d') }}
+
+with judged as (
+    select
+        runs.*,
+        case
+            when abs(runs.timely_kwh) > rules.spike_kwh and not coalesce(abs(runs.earlier_kwh) > rules.spike_kwh, false)
+                then 'spike'
+            when runs.timely_kwh = 0 and rules.is_never_zero then 'zero'
+            when runs.is_flat and rules.is_never_flat then 'stuck'
+        end as fault
+    from {{ ref('reading_runs') }} as runs
+    left join {{ ref('fault_rules') }} as rules
+        on runs.meter_id = rules.meter_id and {{ utc_day('runs.ts') }} = rules.ts
+)
+
+select
+    meter_id,
+    ts,
+    known_at,
+    case when is_covered then measured_kwh end as kwh,
+    case
+        when measured_kwh is null then 'missing'
+        when not is_covered then 'partial'
+        when fault is not null then fault
+        when is_spread then 'spread'
+        else 'ok'
+    end as quality,
+    case when fault is null then timely_kwh end as usable_kwh
+from judged

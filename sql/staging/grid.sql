@@ -1,0 +1,18 @@
+-- One row per meter and interval, from its first reading to one horizon past as_of.
+{{ config(materialized='view', lookback='0h') }}
+
+with intervals as (
+    select
+        meter_id,
+        as_of,
+        delay_seconds,
+        {{ intervals('first_ts', plus_seconds('as_of', 'horizon_seconds')) }} as ts
+    from {{ source('meters') }}
+)
+
+select
+    meter_id,
+    ts,
+    {{ plus_seconds('ts', 'delay_seconds + ' ~ var('resolution_seconds')) }} as known_at,
+    known_at <= as_of as is_known
+from intervals

@@ -1,0 +1,22 @@
+-- One row per meter: its model version, if it has one, and whether that has forecast from its newest origin.
+select
+    meters.meter_id,
+    meters.first_ts,
+    meters.as_of,
+    meters.delay_seconds,
+    meters.read_as,
+    serving.run_id,
+    serving.is_pinned,
+    serving.reviewed_at,
+    trained.trained_at,
+    trained.trained_until,
+    trained.method,
+    trained.validation_mae,
+    trained.validation_baseline_mae,
+    issued.meter_id is not null as is_issued
+from {facts}.meters as meters
+left join output.serving as serving on meters.meter_id = serving.meter_id
+left join output.trained as trained on serving.meter_id = trained.meter_id and serving.run_id = trained.run_id
+left join output.issued as issued
+    on meters.meter_id = issued.meter_id and meters.as_of = issued.origin and serving.run_id = issued.run_id
+order by meters.meter_id

@@ -1,0 +1,3 @@
+-- One row: whether observed weather stands in for a forecast.
+select count(*) > 0 as is_used from {facts}.weather
+where is_stand_in

@@ -1,0 +1,99 @@
+"""Commands that build and read the warehouse."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import click
+
+from warehouse.commands.options import as_of_option, current_project
+from warehouse.progress import say
+
+
+def _parse_vars(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, Any]:
+    if text is None:
+        return {}
+    import yaml
+
+    try:
+        parsed = yaml.safe_load(text)
+    except yaml.YAMLError:
+        parsed = None
+    if not isinstance(parsed, dict):
+        raise click.BadParameter("write YAML or JSON, such as '{hours: 6}'")
+    return parsed
+
+
+def _parse_target(_context: click.Context, _option: click.Parameter, target: str) -> str:
+    from warehouse.store.ledger import check_target
+
+    return check_target(target)
+
+
+target_option = click.option(
+    "--target", "-t", default="prod", callback=_parse_target, help="Work beside the live tables, e.g. in dev."
+)
+vars_option = click.option("--vars", "variables", callback=_parse_vars, help="Values for var(), as YAML.")
+format_option = click.option(
+    "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table"
+)
+
+
+def selection_options(command: Callable) -> Callable:
+    select = click.option("--select", "-s", multiple=True, help="name, +name, name+, path:DIR or tag:TAG.")
+    exclude = click.option("--exclude", multiple=True, help="Leave these out, with what is downstream.")
+    # dbt users write `-s a b`, which click hands over as one value and one argument.
+    return select(exclude(vars_option(target_option(click.argument("more", nargs=-1)(command)))))
+
+
+@click.command()
+@selection_options
+@as_of_option
+@click.option("--full-refresh", is_flag=True, help="Rebuild and recheck even what is up to date.")
+@click.option(
+    "--check/--no-check", default=True, help="The look-ahead check. `train` runs any that was skipped."
+)
+def build(as_of: datetime | None, full_refresh: bool, check: bool, **selection: Any) -> None:
+    """Load the files, build and test the SQL models, then make them live."""
+    from warehouse.database import connect
+    from warehouse.sources.load import load_sources
+    from warehouse.store.build import BuildOptions, build_all_or_nothing, format_tally
+
+    started, project = time.monotonic(), current_project()
+    options = BuildOptions(**chosen(selection), as_of=as_of, full_refresh=full_refresh, check=check)
+    if project.settings.simulated:
+        say("This project's data is simulated.")
+    with connect(project) as con:
+        load_sources(con, project)
+        tally = build_all_or_nothing(con, project, options)
+    click.echo(f"Done in {time.monotonic() - started:.1f}s: {format_tally(tally)}")
+
+
+def chosen(selection: dict[str, Any]) -> dict[str, Any]:
+    """The fields of BuildOptions, from `selection_options`."""
+    fields = dict(selection)
+    if more := fields.pop("more"):
+        if fields["select"] and fields["exclude"]:
+            raise click.UsageError("With both -s and --exclude, quote each list: -s 'a b' --exclude 'c d'.")
+        fields["exclude" if fields["exclude"] else "select"] += more
+    return fields
+
+
+@click.command()
+@click.argument("sql")
+@format_option
+@target_option
+def query(sql: str, style: str, target: str) -> None:
+    """Read the warehouse with SQL."""
+    from warehouse.printing import write_rows
+    from warehouse.querying import querying
+
+    with querying(current_project(), sql, target) as (columns, rows):
+        write_rows(sys.stdout, columns, rows, style)
+
+
+COMMANDS: list[click.Command] = [build, query]

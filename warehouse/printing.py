@@ -1,0 +1,72 @@
+"""Rows as text: an aligned table, CSV or JSON. Instants are ISO 8601 in UTC."""
+
+import csv
+import json
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any, TextIO
+
+Row = Sequence[Any]
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON can hold it."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula. The apostrophe makes it show the text."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def format_table(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    body = list(rows)
+    cells = [list(columns), *([_cell(value) for value in row] for row in body)]
+    widths = [max(len(row[i]) for row in cells) for i in range(len(columns))]
+    numeric = [any(isinstance(row[i], int | float | Decimal) for row in body) for i in range(len(columns))]
+    cells.insert(1, ["-" * width for width in widths])
+    layout = list(zip(widths, numeric, strict=True))
+    return "\n".join(
+        "  ".join(
+            c.rjust(w) if right else c.ljust(w) for c, (w, right) in zip(row, layout, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def write_rows(out: TextIO, columns: Sequence[str], rows: Iterable[Row], style: str) -> None:
+    if style == "csv":
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(map(as_text_cell, columns))
+        writer.writerows([_csv_cell(value) for value in row] for row in rows)
+    elif style == "json":
+        records = (json.dumps(dict(zip(columns, map(plain, row), strict=True))) for row in rows)
+        out.write("[" + ",\n ".join(records) + "]\n")
+    else:
+        out.write(format_table(columns, rows) + "\n")
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool | list | dict):
+        return json.dumps(plain(value))
+    return as_text_cell(value) if isinstance(value, str) else plain(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if value == 0 or abs(value) >= 0.01 else f"{value:.3g}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_cell, value[:4]))}{', ...' if len(value) > 4 else ''}]"
+    return "NULL" if value is None else str(plain(value))

@@ -1,0 +1,81 @@
+"""The sources as of an instant. Builds, live forecasts and the look-ahead check all see facts this way."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from warehouse.database import Connection, statement
+from warehouse.errors import MetercastError
+from warehouse.project import Project
+
+BEGINNING = datetime(1, 1, 2, tzinfo=UTC)
+"""Changed from here means changed throughout."""
+
+_LONGEST_SILENCE = timedelta(days=5 * 365)
+
+
+@dataclass(frozen=True)
+class Source:
+    first_affected: str | None = None
+    """The earliest instant at which a row can matter, where rows have a place in time."""
+    last_affected: str | None = None
+    """For a long source, the column by which older rows can be skipped."""
+
+
+_DAY_BEFORE = "make_timestamptz(epoch_us(day) - 86400000000)"
+SOURCES = {
+    "raw.meters": Source(),
+    "raw.readings": Source("ts", "until"),
+    "raw.weather": Source("least(ts, known_at)", "until"),
+    "raw.calendar": Source(_DAY_BEFORE),
+    "raw.plans": Source("ts"),
+    "raw.holidays": Source(_DAY_BEFORE),
+    "raw.groups": Source(),
+    "output.issued": Source(last_affected="origin"),
+    **{
+        f"output.{name}": Source()
+        for name in (
+            *("actuals", "backtested", "trained", "serving", "members", "importances"),
+            *("loss_curves", "group_bands", "jobs"),
+        )
+    },
+}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """In seconds. Intervals start `phase` after a UTC hour, which keeps them on the project's local hours."""
+
+    resolution: int
+    horizon: int
+    phase: int
+
+    @classmethod
+    def of(cls, project: Project) -> "Grid":
+        settings = project.settings
+        resolution = int(settings.resolution.total_seconds())
+        offset = ZoneInfo(settings.timezone).utcoffset(datetime(2025, 1, 1)) or timedelta(0)
+        phase = -int(offset.total_seconds()) % resolution
+        return cls(resolution, int(settings.horizon.total_seconds()), phase)
+
+    def floor(self, moment: datetime) -> datetime:
+        seconds = (int(moment.timestamp()) - self.phase) // self.resolution * self.resolution + self.phase
+        return datetime.fromtimestamp(seconds, UTC)
+
+
+def show_facts(con: Connection, schema: str, grid: Grid, as_of: datetime | None, raw: str = "raw") -> None:
+    """Fills `schema` with the raw sources as known at `as_of`, by default each meter's newest reading."""
+    moment = int(grid.floor(as_of).timestamp()) * 1_000_000 if as_of else "null::bigint"
+    micros = {name: seconds * 1_000_000 for name, seconds in vars(grid).items()}
+    con.execute(statement("facts").format(facts=schema, raw=raw, as_of=moment, **micros))
+
+
+def check_as_of(con: Connection, as_of: datetime | None) -> None:
+    first, last = con.execute("select min(until), max(until) from raw.readings").fetchall()[0]
+    if first is None:
+        raise MetercastError("The project has no readings yet. Add some with `metercast add meters FILE`.")
+    if as_of and not first <= as_of <= last + _LONGEST_SILENCE:
+        raise MetercastError(
+            f"--as-of {as_of:%Y-%m-%d %H:%M} UTC is far from the readings, which run from "
+            f"{first:%Y-%m-%d} to {last:%Y-%m-%d}."
+        )

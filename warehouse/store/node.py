@@ -1,0 +1,115 @@
+"""One version of a SQL model or data test, complete with everything that it selects from."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Self
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A file after rendering. `lines[i]` is the line of the file that made line `i + 1` of `sql`."""
+
+    name: str
+    path: str
+    layer: str
+    sql: str
+    lines: tuple[int, ...]
+    sql_hash: str
+    refs: tuple[str, ...]
+    bare_refs: tuple[str, ...]
+    sources: tuple[str, ...]
+    materialized: Literal["table", "view", "test"] = "table"
+    lookback: int | None = None
+    lookahead: int = 0
+    tags: tuple[str, ...] = ()
+    recipe: str | None = None
+    severity: Literal["error", "warn"] = "error"
+    is_shipped: bool = False
+    description: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def own_version(self) -> str:
+        """Changes with the model's own SQL, and not with its parents'."""
+        return digest(self.name, self.layer, self.sql_hash, self.materialized, self.lookback, self.lookahead)
+
+    def place(self, line: int | None) -> str:
+        """A line of the rendered SQL, as a place in the user's file."""
+        if line is None:
+            return self.path
+        return f"{self.path} line {self.lines[min(line, len(self.lines)) - 1]}"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        fields: dict = {key: tuple(v) if isinstance(v, list) else v for key, v in stored.items()}
+        return cls(**fields)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    definition: Definition
+    parents: tuple["Node", ...]
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def is_feature(self) -> bool:
+        return self.definition.layer == "features"
+
+    @property
+    def is_test(self) -> bool:
+        return self.definition.materialized == "test"
+
+    @property
+    def is_view(self) -> bool:
+        return self.definition.materialized == "view"
+
+    @cached_property
+    def version(self) -> str:
+        return digest(self.definition.own_version, sorted(parent.version for parent in self.parents))
+
+
+def with_ancestors(nodes: Iterable[Node]) -> list[Node]:
+    """Each version once, parents first."""
+    ordered: dict[str, Node] = {}
+
+    def visit(node: Node) -> None:
+        if node.version not in ordered:
+            for parent in node.parents:
+                visit(parent)
+            ordered[node.version] = node
+
+    for node in nodes:
+        visit(node)
+    return list(ordered.values())
+
+
+def node_to_json(node: Node) -> dict[str, Any]:
+    parents = [parent.version for parent in node.parents]
+    return {"version": node.version, "parents": parents, "definition": node.definition.to_json()}
+
+
+def nodes_from_json(stored: Sequence[Mapping[str, Any]], wanted: Iterable[str]) -> list[Node]:
+    records = {record["version"]: record for record in stored}
+    nodes: dict[str, Node] = {}
+
+    def restore(version: str) -> Node:
+        if version not in nodes:
+            record = records[version]
+            parents = tuple(map(restore, record["parents"]))
+            nodes[version] = Node(Definition.from_json(record["definition"]), parents)
+        return nodes[version]
+
+    return [restore(version) for version in wanted]

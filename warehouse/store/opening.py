@@ -1,0 +1,59 @@
+"""How jobs get at the live store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from warehouse.database import connect, transaction
+from warehouse.errors import MetercastError
+from warehouse.project import Project
+from warehouse.sources.load import load_sources
+from warehouse.store.build import refresh
+from warehouse.store.facts import Grid
+from warehouse.store.ledger import LIVE, Ledger
+from warehouse.store.tables import Tables
+
+
+@contextmanager
+def reading(project: Project, as_of: datetime | None = None, target: str = LIVE) -> Iterator[Tables]:
+    """The store as last built, or as of an instant. Whatever the block builds is thrown away."""
+    with connect(project) as con, transaction(con, keep=False):
+        tables = Tables(con, Grid.of(project), target)
+        _require_build(project, tables)
+        if as_of:
+            tables.see_facts(as_of)
+        yield tables
+
+
+@contextmanager
+def writing(project: Project, *, catch_up: bool = True) -> Iterator[Tables]:
+    """One transaction, at the end of which the live models catch up with what the block changed."""
+    with connect(project) as con, transaction(con):
+        tables = Tables(con, Grid.of(project))
+        _require_build(project, tables)
+        yield tables
+        if catch_up:
+            ledger = Ledger(con)
+            needed = [*ledger.live().values(), *ledger.served()]
+            refresh(tables, needed)
+            tables.keep_only(needed)
+        tables.save()
+
+
+def _require_build(project: Project, tables: Tables) -> None:
+    grid = tables.built_grid()
+    if grid is None:
+        raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
+    if grid != (tables.grid.resolution, tables.grid.horizon):
+        raise MetercastError(
+            "The resolution or horizon has changed since the last build. Run `metercast build`."
+        )
+
+
+def take_in_new_data(project: Project, *, move: bool = True) -> None:
+    """Loads the files. With `move`, the live models then advance to the newest readings, with the SQL they have."""
+    with connect(project) as con:
+        load_sources(con, project)
+    if move:
+        with writing(project) as tables:
+            tables.see_facts(None)

@@ -1,0 +1,121 @@
+"""A private copy of the facts, in which models can be rebuilt as of any instant.
+
+It holds nothing else and can read no file, so a model that reaches round the graph fails to build in it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from warehouse.database import Connection, among, identifier, open_duckdb, statement
+from warehouse.store import evaluate
+from warehouse.store.differences import first_mismatch
+from warehouse.store.facts import SOURCES, Grid, show_facts
+from warehouse.store.node import Node, with_ancestors
+from warehouse.store.purity import check_purity
+from warehouse.store.relation import Relation
+from warehouse.store.tables import Tables
+
+FULL = "whole"
+_SUBSET = 3
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    con: Connection
+    grid: Grid
+    first: datetime
+    last: datetime
+    """The span of origins."""
+
+    @property
+    def is_conclusive(self) -> bool:
+        """A shorter history has not had every weekday, so the checks run again on the next build."""
+        return self.last - self.first >= timedelta(days=14)
+
+    def rebuild(
+        self, con: Connection, schema: str, nodes: Sequence[Node], as_of: datetime | None, raw: str = "raw"
+    ) -> None:
+        """Builds the nodes and their ancestors into `schema`, on a connection of the calling thread's own."""
+        show_facts(con, f"{schema}_facts", self.grid, as_of, raw)
+        con.execute(f"create schema if not exists {schema}")
+        for node in with_ancestors(nodes):
+            view = node.is_view and (schema != FULL or not node.is_feature)
+            evaluate.create(con, node, self.name(schema, node), self.inputs(schema, node), view=view)
+
+    def name(self, schema: str, node: Node) -> str:
+        return f"{schema}.{identifier(node.name)}"
+
+    def inputs(self, schema: str, node: Node) -> dict[str, str]:
+        parents = {parent.name: self.name(schema, parent) for parent in node.parents}
+        return parents | evaluate.source_relations(node, f"{schema}_facts")
+
+
+def rehearsals(tables: Tables, nodes: Sequence[Node]) -> Iterator[tuple[Rehearsal, list[Node]]]:
+    """One on a few meters for the models that give the same rows there, and one on all for the rest."""
+    check_purity(node for node in nodes if node.is_feature or node.name == "load_filled")
+    # A mart over runner output has no facts to be rebuilt from.
+    remaining = [node for node in dict.fromkeys(nodes) if _rests_on_facts(node)]
+    ranked = [
+        row[0]
+        for row in tables.con.execute(statement("rehearsal_meters").format(facts=tables.facts)).fetchall()
+    ]
+    if len(ranked) > _SUBSET and remaining:
+        with closing(open_duckdb()) as con:
+            rehearsal = _copy_facts(tables, con, ranked[:_SUBSET])
+            rehearsal.rebuild(con, FULL, remaining, None)
+            alike = [node for node in remaining if _matches_fleet(tables, rehearsal, node, ranked[:_SUBSET])]
+            yield _with_gaps(rehearsal, alike), alike
+        remaining = [node for node in remaining if node not in alike]
+    if remaining:
+        with closing(open_duckdb()) as con:
+            yield _with_gaps(_copy_facts(tables, con, ranked), remaining), remaining
+
+
+def _rests_on_facts(node: Node) -> bool:
+    return all(key.startswith("raw.") for n in with_ancestors([node]) for key in n.definition.sources)
+
+
+def _copy_facts(tables: Tables, con: Connection, meters: list[str]) -> Rehearsal:
+    con.execute("set enable_external_access = false; create schema raw")
+    for key in (key for key in SOURCES if key.startswith("raw.")):
+        columns = ", ".join(map(identifier, Relation.describe(tables.con, key).types))
+        rows = f"select {columns} from {key.replace('raw.', tables.facts + '.')}"
+        own = key in ("raw.meters", "raw.readings")
+        found = tables.con.sql(f"{rows} where {among(meters)}" if own else rows)
+        con.register("copied", found.to_arrow_table())
+        con.execute(f"create table {key} as from copied")
+    con.unregister("copied")
+    first, last = con.execute(statement("rehearsal_span")).fetchall()[0]
+    return Rehearsal(con, tables.grid, first, last)
+
+
+def _matches_fleet(tables: Tables, rehearsal: Rehearsal, node: Node, meters: list[str]) -> bool:
+    relation = Relation.describe(rehearsal.con, rehearsal.name(FULL, node))
+    if not node.is_feature:
+        return True
+    fleet = tables.con.sql(f"from {tables.name(node)} where {among(meters)}").to_arrow_table()
+    rehearsal.con.register("fleet", fleet)
+    due = f"{relation.time} <= (select as_of from {FULL}_facts.meters as m where m.meter_id = rows.meter_id)"
+    return first_mismatch(rehearsal.con, relation, "fleet", relation.name, due) is None
+
+
+def _with_gaps(rehearsal: Rehearsal, nodes: Sequence[Node]) -> Rehearsal:
+    """Real gaps will come, so a short and a long one are cut even where the data has none yet."""
+    for opens, closes in planted_gaps(rehearsal):
+        span = f"until > {evaluate.instant(opens)} and ts < {evaluate.instant(closes)}"
+        rehearsal.con.execute(f"delete from raw.readings where {span}")
+        rehearsal.con.execute(f"delete from raw.weather where {span} and issued_at is null")
+    for schema in (FULL, f"{FULL}_facts"):
+        rehearsal.con.execute(f"drop schema if exists {schema} cascade")
+    rehearsal.rebuild(rehearsal.con, FULL, nodes, None)
+    return rehearsal
+
+
+def planted_gaps(rehearsal: Rehearsal) -> list[tuple[datetime, datetime]]:
+    hours = [(9 * 24 + 11, 3), (11 * 24 + 5, 30)] if rehearsal.is_conclusive else []
+    return [
+        (rehearsal.first + timedelta(hours=at), rehearsal.first + timedelta(hours=at + length))
+        for at, length in hours
+    ]
