@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from warehouse.commands import sources
+from runners.commands import jobs
+from warehouse.commands import building, sources
 from warehouse.errors import MetercastError, UsageError
 
 
@@ -27,7 +28,7 @@ def main(folder: Path) -> None:
     """Forecast buildings' energy use from a SQL feature store."""
 
 
-for command in sources.COMMANDS:
+for command in (*sources.COMMANDS, *building.COMMANDS, *jobs.COMMANDS):
     main.add_command(command)
 
 if __name__ == "__main__":

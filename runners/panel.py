@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Self
 
 import numpy as np
@@ -47,6 +48,10 @@ class Panel:
         """A column of `series`, with NaN for null."""
         return self.series[name].cast(pl.Float32).to_numpy()
 
+    def seconds(self) -> Rows:
+        """Each row's ts, in seconds from 1970."""
+        return self.series["ts"].dt.epoch("s").to_numpy()
+
     def meter_of(self, origins: Rows) -> Rows:
         """For each origin, its meter's position in `meters`."""
         return np.searchsorted(self.meters["stop"].to_numpy(), origins, side="right")
@@ -71,8 +76,17 @@ class Panel:
 
     def only(self, positions: Iterable[int]) -> Self:
         """The panel of some of the meters."""
-        meters = self.meters[list(positions)]
-        spans = [(start, stop - start) for start, stop in meters.select("start", "stop").rows()]
+        return self._rows_of(self.meters[list(positions)])
+
+    def until(self, cut: datetime) -> Self:
+        """The panel with no row from `cut` on. A meter that starts later is left out."""
+        before = np.concatenate([[0], (self.series["ts"] < cut).to_numpy().cumsum()])
+        kept = before[self.meters["stop"].to_numpy()] - before[self.meters["start"].to_numpy()]
+        meters = self.meters.with_columns(stop=pl.col("start") + pl.Series(kept))
+        return self._rows_of(meters.filter(pl.col("stop") > pl.col("start")))
+
+    def _rows_of(self, meters: pl.DataFrame) -> Self:
+        spans = [(start, stop - start) for start, stop in meters.select("start", "stop").rows()] or [(0, 0)]
         length = pl.col("stop") - pl.col("start")
         return replace(
             self,

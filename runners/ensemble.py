@@ -1,0 +1,95 @@
+"""Weights over a meter's models, chosen on validation."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from runners.models.base import Forecast
+from runners.models.catalogue import BASELINES
+from runners.panel import Values
+
+ENSEMBLE = "ensemble"
+Weights = dict[str, float]
+
+_ROUNDS = 20
+_SMALLEST_WEIGHT = 0.04
+
+
+def mae(kwh: Values, actual: Values) -> float:
+    errors = np.abs(kwh - actual)
+    return float(np.nanmean(errors, dtype=np.float64)) if np.isfinite(errors).any() else np.nan
+
+
+def mape(kwh: Values, actual: Values) -> float:
+    """NaN where an actual is under 1% of the mean, as in the metrics table."""
+    size = np.abs(actual[np.isfinite(actual)])
+    if not size.size or size.min() <= 0.01 * size.mean():
+        return np.nan
+    return 100 * mae(kwh / actual, np.ones_like(actual))
+
+
+def combine(forecasts: Mapping[str, Forecast], weights: Weights) -> Forecast:
+    """The weighted mean. Its quantiles lie as far from it as, on average, those of the members that have any."""
+    kwh = _mean([(weight, forecasts[name].kwh) for name, weight in weights.items()])
+    banded = [
+        (weight, member.kwh - member.p10, member.p90 - member.kwh)
+        for name, weight in weights.items()
+        if (member := forecasts[name]).p10 is not None and member.p90 is not None
+    ]
+    if not banded:
+        return Forecast(kwh)
+    below, above = _mean([(w, low) for w, low, _ in banded]), _mean([(w, high) for w, _, high in banded])
+    return Forecast(kwh, kwh - below, kwh + above)
+
+
+def _mean(weighted: Sequence[tuple[float, Values]]) -> Values:
+    total = sum(weight for weight, _ in weighted)
+    return np.sum(
+        [values * np.float32(weight / total) for weight, values in weighted], axis=0, dtype=np.float32
+    )
+
+
+def best_weights(forecasts: Mapping[str, Forecast], actual: Values) -> Weights:
+    """Adds whichever member most lowers the mean's MAE, again and again (Caruana et al., 2004)."""
+    known, names = np.isfinite(actual), list(forecasts)
+    errors = np.stack([(forecasts[name].kwh - actual)[known] for name in names])
+    total, picks = np.zeros_like(errors[0]), []
+    for _ in range(_ROUNDS):
+        picks.append(int(np.abs(total + errors).sum(axis=1).argmin()))
+        total += errors[picks[-1]]
+    return {names[pick]: picks.count(pick) / _ROUNDS for pick in sorted(set(picks))}
+
+
+def fleet_weights(each: Sequence[Weights], names: Sequence[str]) -> Weights:
+    """Halfway between what suited the meters and equal shares, which are famously hard to beat."""
+    learnt = [name for name in names if name not in BASELINES] or names
+    chosen = {name: float(np.mean([own.get(name, 0) for own in each])) if each else 0 for name in learnt}
+    return normalised({name: share + 1 / len(learnt) for name, share in chosen.items()})
+
+
+def shrunk_weights(
+    forecasts: Mapping[str, Forecast], actual: Values, own: Weights, fleet: Weights
+) -> Weights:
+    """Halfway to the fleet's weights, unless the meter is plainly unlike the fleet."""
+    prior = normalised({name: weight for name, weight in fleet.items() if name in forecasts})
+    halfway = {name: own.get(name, 0) + prior.get(name, 0) for name in forecasts}
+    halfway = normalised({name: w for name, w in normalised(halfway).items() if w >= _SMALLEST_WEIGHT})
+    own_mae, halfway_mae = (mae(combine(forecasts, weights).kwh, actual) for weights in (own, halfway))
+    return own if own_mae < 0.95 * halfway_mae else halfway
+
+
+def means_of_the_best(forecasts: Mapping[str, Forecast], actual: Values) -> dict[str, Weights]:
+    """c2, c3 and so on, and the best of them as the ensemble. Ranked by MAPE, or by MAE where that has no meaning."""
+    score = mape if np.isfinite(mape(actual, actual)) else mae
+    learnt = [name for name in forecasts if name not in BASELINES] or list(forecasts)
+    ranked = sorted(learnt, key=lambda name: score(forecasts[name].kwh, actual))
+    means = {f"c{size}": dict.fromkeys(ranked[:size], 1 / size) for size in range(2, len(ranked) + 1)}
+    candidates = list(means.values()) or [{ranked[0]: 1.0}]
+    return means | {
+        ENSEMBLE: min(candidates, key=lambda weights: score(combine(forecasts, weights).kwh, actual))
+    }
+
+
+def normalised(weights: Weights) -> Weights:
+    total = sum(weights.values())
+    return {name: weight / total for name, weight in weights.items() if weight > 0}

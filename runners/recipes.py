@@ -1,0 +1,30 @@
+"""A recipe is a choice of features, models and settings on the one training path."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from warehouse.errors import UsageError, suggest
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    models: tuple[str, ...]
+    features: str | None = None
+    """Trains on the feature models with this `config(recipe=...)`. None is those with no recipe."""
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By model. The project file's settings go on top."""
+    test_share: float | None = None
+    """Of the history, where the project sets no test dates."""
+    means_of_the_best: bool = False
+    """The ensemble is the best plain mean of the best models, and not a weighted one."""
+
+
+RECIPES = {recipe.name: recipe for recipe in [Recipe("default", ("network", "trees", "linear"))]}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise UsageError(f"There is no recipe named {name}. {suggest(name, RECIPES)}")
+    return RECIPES[name]

@@ -1,0 +1,115 @@
+"""The training, validation and test periods, and the origins that belong to each."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from math import gcd
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from runners.panel import Panel, Rows
+from warehouse.progress import say
+from warehouse.project import Project
+from warehouse.store.facts import Grid
+
+_YEAR = timedelta(days=365)
+Period = tuple[datetime, datetime]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The same instants for every meter, so that no meter's later data informs another's earlier forecast."""
+
+    train_from: datetime
+    validate_from: datetime
+    test_from: datetime
+    test_until: datetime
+    end: datetime
+    excluded: tuple[Period, ...] = ()
+
+    def training(self, panel: Panel, cut: datetime) -> tuple[Panel, Rows]:
+        """What a model fitted at `cut` may see: a panel that ends there, and its origins with a target."""
+        panel = self.with_targets_known(panel.until(cut), cut)
+        origins = origins_between(panel, self.train_from, cut)
+        present = np.concatenate([[0], np.isfinite(panel.column("target_kwh")).cumsum()])
+        return panel, origins[present[origins + panel.horizon] > present[origins]]
+
+    def with_targets_known(self, panel: Panel, cut: datetime) -> Panel:
+        """Blanks the targets that are excluded, before train_from, or not yet known at `cut`."""
+        seconds, step = panel.seconds(), 86400 // panel.steps_per_day
+        lengths = (panel.meters["stop"] - panel.meters["start"]).to_numpy()
+        # A reading that straddles intervals can come in up to two intervals late.
+        known = seconds + (np.repeat(panel.meters["delay"].to_numpy(), lengths) + 3) * step
+        keep = (seconds >= self.train_from.timestamp()) & (known <= cut.timestamp())
+        for first, stop in self.excluded:
+            keep &= (seconds < first.timestamp()) | (seconds >= stop.timestamp())
+        series = panel.series.with_columns(target_kwh=pl.when(pl.Series(keep)).then("target_kwh"))
+        return Panel(**{**vars(panel), "series": series})
+
+
+def origins_between(panel: Panel, first: datetime, stop: datetime, every: int = 1) -> Rows:
+    """Every nth origin from `first` that has a known load, and its whole horizon before `stop`."""
+    seconds, step = panel.seconds(), 86400 // panel.steps_per_day
+    spans = panel.meters.select("start", "stop", "delay").rows()
+    rows = np.concatenate(
+        [np.arange(0), *(np.arange(a + 1 + delay, b - panel.horizon + 1) for a, b, delay in spans)]
+    )
+    since = seconds[rows] - int(first.timestamp())
+    inside = (since >= 0) & (seconds[rows] + panel.horizon * step <= stop.timestamp())
+    return rows[inside & (since // step % every == 0)]
+
+
+def stride(origins: int, wanted: int) -> int:
+    """The thinning that leaves about `wanted` origins and still visits every time of day and weekday."""
+    every = max(1, -(-origins // max(wanted, 1)))
+    while gcd(every, 2 * 3 * 7) > 1:
+        every += 1
+    return every
+
+
+def choose_split(project: Project, meters: pl.DataFrame, test_share: float | None = None) -> Split:
+    """By default the last fifth is for testing and the last third of the rest for validation, a year at most."""
+    given, grid = project.file.train, Grid.of(project)
+    dated = {
+        key: grid.floor(project.instant(day))
+        for key in ("train_from", "validate_from", "test_from", "test_until")
+        if (day := getattr(given, key))
+    }
+    end = max(
+        as_of - timedelta(seconds=delay) for as_of, delay in meters.select("as_of", "delay_seconds").rows()
+    )
+    firsts = sorted(max(first, dated.get("train_from", first)) for first in meters["first_ts"])
+    for key in ("validate_from", "test_from", "test_until"):
+        if key in dated and not firsts[0] < dated[key] < end + (
+            _YEAR * 100 if key == "test_until" else timedelta(0)
+        ):
+            say(f"{key} ({getattr(given, key)}) is outside the readings, so it is chosen from them instead.")
+            del dated[key]
+    test_until = min(dated.get("test_until", end), end)
+    tested = (test_until - _median_start(firsts, test_until)) * (test_share or 0.2)
+    test_from = dated.get("test_from") or _midnight(
+        project, test_until - (tested if test_share else min(tested, _YEAR))
+    )
+    if "validate_from" in dated and "test_from" not in dated and test_from <= dated["validate_from"]:
+        test_from = grid.floor(dated["validate_from"] + (test_until - dated["validate_from"]) / 2)
+    validate_from = dated.get("validate_from") or validation_start(project, firsts, test_from)
+    excluded = tuple((project.instant(first), project.instant(stop)) for first, stop in given.exclude)
+    return Split(
+        firsts[0].astimezone(UTC), validate_from, test_from, test_until, end.astimezone(UTC), excluded
+    )
+
+
+def validation_start(project: Project, firsts: list[datetime], test_from: datetime) -> datetime:
+    return _midnight(project, test_from - min((test_from - _median_start(firsts, test_from)) / 3, _YEAR))
+
+
+def _median_start(firsts: list[datetime], before: datetime) -> datetime:
+    """One old meter among many new ones must not set periods that the rest have no data for."""
+    earlier = sorted(first for first in firsts if first < before) or [before]
+    return earlier[(len(earlier) - 1) // 2]
+
+
+def _midnight(project: Project, moment: datetime) -> datetime:
+    day = moment.astimezone(ZoneInfo(project.settings.timezone)).date()
+    return Grid.of(project).floor(project.instant(day))

@@ -1,0 +1,27 @@
+-- One row per meter, live origin, step and trained model version. Rows are never rewritten.
+{{ config(materialized='view', lookback='0h') }}
+
+select
+    meter_id,
+    'ensemble' as model,
+    origin,
+    {{ plus_seconds('origin', '(step - 1) * resolution_seconds') }} as ts,
+    * exclude (meter_id, origin, resolution_seconds)
+from (
+    select
+        meter_id,
+        origin,
+        resolution_seconds,
+        generate_subscripts(kwh, 1)::integer as step,
+        unnest(kwh)::double as kwh,
+        unnest(p10)::double as p10,
+        unnest(p90)::double as p90,
+        run_id,
+        issued_at,
+        method,
+        is_weather_missing,
+        band_scale::double as band_scale,
+        unnest(previous_day_kwh)::double as previous_day_kwh,
+        unnest(previous_week_kwh)::double as previous_week_kwh
+    from {{ source('issued') }}
+)

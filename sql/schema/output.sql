@@ -1,0 +1,117 @@
+-- What runners write, and marts read through source(). A forecast is one row, with a list element per step.
+create schema if not exists output;
+
+-- One row per meter and training run: a version of the meter's model.
+create table if not exists output.trained (
+    run_id varchar not null,
+    meter_id varchar not null,
+    trained_at timestamptz not null,
+    trained_until timestamptz not null,
+    recipe varchar not null,
+    reason varchar not null,
+    -- 'validated', 'cold start' or 'baseline'.
+    method varchar not null,
+    validation_mae double,
+    validation_baseline_mae double,
+    uses_stand_in_weather boolean not null
+);
+
+-- One row per meter: the version that forecasts it. A pinned one is never replaced by a retrain in `run`.
+create table if not exists output.serving (
+    meter_id varchar not null,
+    run_id varchar not null,
+    is_pinned boolean not null,
+    reviewed_at timestamptz not null
+);
+
+-- One row per meter, training run and member of its ensemble.
+create table if not exists output.members (
+    run_id varchar not null,
+    meter_id varchar not null,
+    model varchar not null,
+    weight double not null,
+    validation_mae double,
+    validation_mape double
+);
+
+-- One row per training run and feature model, at the version it was trained on.
+create table if not exists output.model_features (
+    run_id varchar not null,
+    name varchar not null,
+    version varchar not null
+);
+
+-- One row per training run, model, meter (NULL for a pooled model) and feature.
+create table if not exists output.importances (
+    run_id varchar not null,
+    meter_id varchar,
+    model varchar not null,
+    feature varchar not null,
+    importance double not null
+);
+
+-- One row per training run, model, meter (NULL for a pooled model) and epoch.
+create table if not exists output.loss_curves (
+    run_id varchar not null,
+    meter_id varchar,
+    model varchar not null,
+    epoch integer not null,
+    train_loss double,
+    validation_loss double
+);
+
+-- One row per meter, model and test origin, from the meter's newest backtest.
+create table if not exists output.backtested (
+    run_id varchar not null,
+    meter_id varchar not null,
+    model varchar not null,
+    origin timestamptz not null,
+    resolution_seconds integer not null,
+    kwh float[] not null,
+    p10 float[] not null,
+    p90 float[] not null
+);
+
+-- One row per meter and measured interval of that backtest.
+create table if not exists output.actuals (
+    meter_id varchar not null,
+    ts timestamptz not null,
+    kwh double not null
+);
+
+-- One row per meter, live origin and model version. Rows are only ever added.
+create table if not exists output.issued (
+    run_id varchar not null,
+    meter_id varchar not null,
+    origin timestamptz not null,
+    issued_at timestamptz not null,
+    resolution_seconds integer not null,
+    method varchar not null,
+    is_weather_missing boolean not null,
+    -- How far recent errors widened or narrowed the calibrated band.
+    band_scale float not null,
+    kwh float[] not null,
+    p10 float[] not null,
+    p90 float[] not null,
+    previous_day_kwh float[] not null,
+    previous_week_kwh float[] not null
+);
+
+-- One row per group: its band, as a share of the sum of its meters' bands at each step.
+create table if not exists output.group_bands (
+    group_id varchar not null,
+    below float[] not null,
+    above float[] not null
+);
+
+-- One row per train, forecast or run, and one more for each failure in it.
+create table if not exists output.jobs (
+    job_id varchar not null,
+    command varchar not null,
+    started_at timestamptz not null,
+    finished_at timestamptz,
+    as_of timestamptz,
+    meter_id varchar,
+    status varchar not null,
+    message varchar
+);

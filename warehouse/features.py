@@ -1,0 +1,161 @@
+"""Reads the feature store for runners: a chosen set of feature versions, a batch of meters at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+import polars as pl
+
+from warehouse.database import among, identifier, statement
+from warehouse.errors import MetercastError
+from warehouse.store.build import refresh
+from warehouse.store.evaluate import blaming, instant
+from warehouse.store.node import Node, digest, node_to_json, nodes_from_json, with_ancestors
+from warehouse.store.tables import Tables
+
+SERIES = ("load_filled", "readings", "calendar")
+LONGEST_WINDOW = 4032
+
+
+@dataclass(frozen=True)
+class Feature:
+    model: str
+    name: str
+    grain: str
+    """'origin', 'ts' or 'pair'."""
+    width: int | None
+    """The length of a window. A shorter list is padded with nulls at its start."""
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """Exact versions of the feature models and the series under them, with the columns that they give."""
+
+    nodes: tuple[Node, ...]
+    features: tuple[Feature, ...]
+
+    @property
+    def version(self) -> str:
+        return digest(sorted(node.version for node in self.nodes))
+
+    def node(self, name: str) -> Node:
+        return next(node for node in self.nodes if node.name == name)
+
+    def from_weather(self) -> list[Feature]:
+        def reads_weather(name: str) -> bool:
+            return any("raw.weather" in node.definition.sources for node in with_ancestors([self.node(name)]))
+
+        return [feature for feature in self.features if reads_weather(feature.model)]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "versions": {node.name: node.version for node in self.nodes},
+            "columns": [asdict(feature) for feature in self.features],
+            "sql": [node_to_json(node) for node in with_ancestors(self.nodes)],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        nodes = nodes_from_json(stored["sql"], stored["versions"].values())
+        return cls(tuple(nodes), tuple(Feature(**column) for column in stored["columns"]))
+
+
+def feature_nodes(models: Mapping[str, Node], recipe: str | None) -> list[Node]:
+    """The features of a recipe (None for those of no recipe), and the series that every runner reads."""
+    for name in set(SERIES) - models.keys():
+        raise MetercastError(f"{name} is not built. Run `metercast build` with no selector.")
+    features = [node for node in models.values() if node.is_feature and node.definition.recipe == recipe]
+    return [*(models[name] for name in SERIES), *sorted(features, key=lambda node: node.name)]
+
+
+def describe_features(tables: Tables, nodes: Sequence[Node]) -> FeatureSet:
+    refresh(tables, nodes)
+    features = []
+    for node in (node for node in nodes if node.is_feature):
+        relation = tables.relation(node)
+        grain = "pair" if len(relation.keys) == 3 else relation.keys[1]
+        for column in relation.values:
+            width = _window_width(tables, node, column) if relation.is_list(column) else None
+            features.append(Feature(node.name, column, grain, width))
+    return FeatureSet(tuple(nodes), tuple(features))
+
+
+def _window_width(tables: Tables, node: Node, column: str) -> int:
+    longest = f"select meter_id from {tables.facts}.meters order by first_ts - as_of, meter_id limit 3"
+    meters = among(meter for (meter,) in tables.con.execute(longest).fetchall())
+    query = f"select max(len({identifier(column)})) from {tables.name(node)} where {meters}"
+    width = tables.con.execute(query).fetchall()[0][0] or 1
+    if width > LONGEST_WINDOW:
+        raise MetercastError(
+            f"{node.definition.path}: {column} holds up to {width:,} values, and a window may hold "
+            f"{LONGEST_WINDOW:,}. Give its frame a start, as in `rows 167 preceding`."
+        )
+    return width
+
+
+def read_meters(tables: Tables) -> pl.DataFrame:
+    """The `meters` source: meter_id, first_ts, as_of, delay_seconds, read_as and the rest, by id."""
+    return tables.con.sql(f"from {tables.facts}.meters order by meter_id").pl()
+
+
+class FrameReader:
+    """Frames for some meters, each row carrying its place (`row`) in their grids laid end to end.
+
+    With `context`, a meter's grid starts that long before its newest known load.
+    """
+
+    def __init__(
+        self, tables: Tables, features: FeatureSet, meter_ids: Sequence[str], context: timedelta | None = None
+    ) -> None:
+        refresh(tables, features.nodes)
+        self._tables, self._features = tables, features
+        self._chosen = among(meter_ids)
+        self._names = {name: tables.name(features.node(name)) for name in SERIES}
+        spans = statement("frame_spans").format(facts=tables.facts, chosen=self._chosen, **self._names)
+        tables.con.execute(
+            f"create or replace temp table spans as {spans}", [context or timedelta(days=200_000)]
+        )
+        self.meters = tables.con.sql("select meter_id, start, stop, delay from spans order by start").pl()
+        self._since: datetime = (
+            tables.con.execute("select min(opens) from spans").fetchall()[0][0] or datetime.now().astimezone()
+        )
+        self._is_recent = context is not None
+
+    def series(self, name: str, columns: str) -> pl.DataFrame:
+        return self._read(self._features.node(name), columns, ("ts",))
+
+    def feature_model(self, name: str) -> pl.DataFrame:
+        node = self._features.node(name)
+        relation = self._tables.relation(node)
+        columns = []
+        for feature in (feature for feature in self._features.features if feature.model == name):
+            value = relation.as_number(feature.name)
+            if feature.width:
+                padding = f"list_resize([]::float[], {feature.width})"
+                padded = f"case when len({value}) = {feature.width} then {value} else list_concat({padding}, {value})[-{feature.width}:] end"
+                value = f"({padded})::float[{feature.width}]"
+            columns.append(f"{value} as {identifier(feature.name)}")
+        return self._read(node, ", ".join(columns), relation.keys[1:])
+
+    def _read(self, node: Node, columns: str, times: Sequence[str]) -> pl.DataFrame:
+        tables, grid = self._tables, self._tables.grid
+        if node.is_view and self._is_recent:
+            rows = tables.select_from(node, self._since)
+        else:
+            rows = f"from {tables.name(node)} where {times[0]} >= {instant(self._since)}"
+        step, steps = grid.resolution * 1_000_000, grid.horizon // grid.resolution
+        place = f"spans.start + (epoch_us(rows.{times[0]}) - epoch_us(spans.opens)) // {step}"
+        within = f"rows.{times[0]} >= spans.opens and {place} < spans.stop"
+        if len(times) == 2:
+            ahead = f"(epoch_us(rows.ts) - epoch_us(rows.origin)) // {step}"
+            place, within = (
+                f"({place}) * {steps} + {ahead}",
+                f"{within} and {ahead} between 0 and {steps - 1}",
+            )
+        placed = (
+            f"select rows.*, {place} as __row from (from ({rows}) where {self._chosen}) as rows"
+            f" inner join spans on rows.meter_id = spans.meter_id where {within}"
+        )
+        with blaming(node):
+            return tables.con.sql(f"select __row, {columns} from ({placed})").pl()
