@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from runners.commands import jobs
-from warehouse.commands import building, sources
+from runners.commands import jobs, results, studies
+from warehouse.commands import building, inspecting, sources
 from warehouse.errors import MetercastError, UsageError
 
 
@@ -28,8 +28,9 @@ def main(folder: Path) -> None:
     """Forecast buildings' energy use from a SQL feature store."""
 
 
-for command in (*sources.COMMANDS, *building.COMMANDS, *jobs.COMMANDS):
-    main.add_command(command)
+for module in (sources, building, inspecting, jobs, studies, results):
+    for command in module.COMMANDS:
+        main.add_command(command)
 
 if __name__ == "__main__":
     main()

@@ -123,7 +123,7 @@ class Learner:
             )
         baseline = min((scores[name][0] for name in BASELINES if name in scores), default=None)
         own = {"validation_mae": scores.get(ENSEMBLE, [None])[0], "validation_baseline_mae": baseline}
-        rows["trained"].append({"meter_id": meter_id, "method": method, **own})
+        rows["trained"].append({"meter_id": meter_id, "method": method, "reason": "train", **own})
         weights = blends[ENSEMBLE].weights if ENSEMBLE in blends else {BASELINES[0]: 1.0}
         for name in (name for name in blends if name != ENSEMBLE):
             mae, mape = (None if np.isnan(score) else score for score in scores.get(name, (np.nan, np.nan)))

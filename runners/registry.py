@@ -14,7 +14,7 @@ from warehouse.store.opening import reading, writing
 from warehouse.store.tables import Tables
 
 
-def register(tables: Tables, run: SavedRun, rows: Mapping[str, Sequence[Mapping]], reason: str) -> None:
+def register(tables: Tables, run: SavedRun, rows: Mapping[str, Sequence[Mapping]]) -> None:
     """Makes a saved run known. `rows` are by table, and need not carry the run's id."""
     stand_in = outputs.read(tables, "uses_stand_in").item()
     about = {"trained_at": datetime.now(UTC), "trained_until": run.trained_until, "recipe": run.recipe}
@@ -23,7 +23,6 @@ def register(tables: Tables, run: SavedRun, rows: Mapping[str, Sequence[Mapping]
         "trained",
         rows["trained"],
         run_id=run.run_id,
-        reason=reason,
         uses_stand_in_weather=stand_in,
         **about,
     )

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from importlib.metadata import PackageNotFoundError, version
@@ -24,6 +25,14 @@ _LIBRARIES = (
 )
 POOL = None
 """In place of a meter's id: the owner of a pooled model."""
+
+
+def installed_libraries() -> dict[str, str]:
+    found = {}
+    for name in _LIBRARIES:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
 
 
 @dataclass(frozen=True)
@@ -48,17 +57,7 @@ class SavedRun:
     cold_start: Blend | None
     """For any other meter, from pooled models alone."""
     read_as: Mapping[str, str]
-    libraries: Mapping[str, str] = field(default_factory=lambda: dict(_installed()))
-
-
-def _installed() -> list[tuple[str, str]]:
-    found = []
-    for name in _LIBRARIES:
-        try:
-            found.append((name, version(name)))
-        except PackageNotFoundError:
-            continue
-    return found
+    libraries: Mapping[str, str] = field(default_factory=installed_libraries)
 
 
 def new_run_id(moment: datetime) -> str:

@@ -1,6 +1,6 @@
 """The training, validation and test periods, and the origins that belong to each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from math import gcd
 from zoneinfo import ZoneInfo
@@ -45,7 +45,7 @@ class Split:
         for first, stop in self.excluded:
             keep &= (seconds < first.timestamp()) | (seconds >= stop.timestamp())
         series = panel.series.with_columns(target_kwh=pl.when(pl.Series(keep)).then("target_kwh"))
-        return Panel(**{**vars(panel), "series": series})
+        return replace(panel, series=series)
 
 
 def origins_between(panel: Panel, first: datetime, stop: datetime, every: int = 1) -> Rows:
@@ -66,6 +66,23 @@ def stride(origins: int, wanted: int) -> int:
     while gcd(every, 2 * 3 * 7) > 1:
         every += 1
     return every
+
+
+def newest_known(meters: pl.DataFrame) -> datetime:
+    """The end of the newest interval that is known for any meter."""
+    return max(
+        as_of - timedelta(seconds=delay) for as_of, delay in meters.select("as_of", "delay_seconds").rows()
+    )
+
+
+def split_with_no_test(project: Project, meters: pl.DataFrame, end: datetime) -> Split:
+    """For a retrain, which validates on the newest data before `end`, whatever test dates the project has."""
+    given = project.file.train.model_copy(update=dict.fromkeys(("validate_from", "test_from", "test_until")))
+    split = choose_split(replace(project, file=project.file.model_copy(update={"train": given})), meters)
+    firsts = [max(first, split.train_from) for first in meters["first_ts"]]
+    return replace(
+        split, validate_from=_validation_start(project, firsts, end), test_from=end, test_until=end, end=end
+    )
 
 
 def choose_split(project: Project, meters: pl.DataFrame, test_share: float | None = None) -> Split:
@@ -93,14 +110,14 @@ def choose_split(project: Project, meters: pl.DataFrame, test_share: float | Non
     )
     if "validate_from" in dated and "test_from" not in dated and test_from <= dated["validate_from"]:
         test_from = grid.floor(dated["validate_from"] + (test_until - dated["validate_from"]) / 2)
-    validate_from = dated.get("validate_from") or validation_start(project, firsts, test_from)
+    validate_from = dated.get("validate_from") or _validation_start(project, firsts, test_from)
     excluded = tuple((project.instant(first), project.instant(stop)) for first, stop in given.exclude)
     return Split(
         firsts[0].astimezone(UTC), validate_from, test_from, test_until, end.astimezone(UTC), excluded
     )
 
 
-def validation_start(project: Project, firsts: list[datetime], test_from: datetime) -> datetime:
+def _validation_start(project: Project, firsts: list[datetime], test_from: datetime) -> datetime:
     return _midnight(project, test_from - min((test_from - _median_start(firsts, test_from)) / 3, _YEAR))
 
 

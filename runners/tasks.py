@@ -65,11 +65,11 @@ def fit_in_turn(
 ) -> Fits:
     """Fits one model at each cut in turn, carrying on from `start` if given."""
     with _running(member, threads, start) as model:
-        files = []
-        for cut in cuts:
+        files = {}
+        for cut in dict.fromkeys(cuts):
             model.fit(*split.training(panel, cut))
-            files.append(model.save())
-        return Fits(files, Lessons(model.importances(), model.loss_curve()))
+            files[cut] = model.save()
+        return Fits([files[cut] for cut in cuts], Lessons(model.importances(), model.loss_curve()))
 
 
 def try_out(

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.database import identifier, literal, statement
+from warehouse.database import Connection, identifier, literal, statement
 from warehouse.store.build import refresh
 from warehouse.store.facts import BEGINNING
 from warehouse.store.ledger import Ledger
@@ -100,3 +100,7 @@ def adopt(tables: Tables, run_id: str, methods: Mapping[str, str]) -> None:
     tables.con.execute(statement("adopt_meters"), [run_id, list(methods), list(methods.values())])
     tables.mark_changed("output.trained")
     serve(tables, dict.fromkeys(methods, run_id), datetime.fromtimestamp(0, UTC))
+
+
+def has_models(con: Connection) -> bool:
+    return bool(con.execute("from output.serving limit 1").fetchall())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable
 from datetime import datetime
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from warehouse.commands.building import format_option
+from warehouse.commands.building import format_option, vars_option
 from warehouse.commands.options import as_of_option, current_project
+from warehouse.errors import MetercastError
 from warehouse.progress import count, say
 
 if TYPE_CHECKING:
@@ -113,6 +115,101 @@ def forecast(as_of: datetime | None, style: str, scheduler: str | None) -> None:
     _finish(job)
 
 
+@click.command()
+@as_of_option
+@click.option("--json", "as_json", is_flag=True, help="Print a summary as JSON.")
+@worker_options
+def run(as_of: datetime | None, as_json: bool, workers: int | None, scheduler: str | None) -> None:
+    """Load what is new, build, retrain where due, forecast, score and publish."""
+    from runners.jobs import run
+    from runners.jobs.job import running
+
+    try:
+        project = current_project()
+        with running(project, "run", as_of) as job:
+            issued = run.run(project, job, workers, scheduler)
+            _publish(project)
+            summary = run.summary(project, job, issued)
+    except MetercastError as error:
+        if as_json:
+            click.echo(json.dumps({"status": "failed", "error": str(error)}))
+        raise
+    counts = ", ".join(f"{len(summary[kind])} {kind}" for kind in ("stale", "failed", "drift", "promoted"))
+    click.echo(
+        json.dumps(summary)
+        if as_json
+        else f"Forecast {count(issued, 'meter')} from {summary['origin']}: {counts}."
+    )
+    _finish(job)
+
+
+@click.command()
+@click.option("--folds", default=3, type=click.IntRange(1, 12), help="How many parts to cut validation into.")
+@vars_option
+@format_option
+@worker_options
+def compare(folds: int, variables: dict, style: str, workers: int | None, scheduler: str | None) -> None:
+    """Did my edit help? Score the files' features against the live ones, on validation."""
+    from runners.jobs.compare import compare
+    from runners.workers import start_workers
+    from warehouse.printing import write_rows
+    from warehouse.store.build import BuildOptions
+
+    with start_workers(workers, scheduler) as pool:
+        meters = compare(current_project(), BuildOptions(variables=variables), folds, pool)
+    write_rows(sys.stdout, meters.columns, meters.rows(), style)
+    say(
+        "The change in MAE comes with its 95% interval. Feature importances are in the table output.compared."
+    )
+
+
+meter_option = click.option("--meter", "meter_ids", multiple=True, help="Only this meter. May be repeated.")
+
+
+@click.group(invoke_without_command=True)
+@format_option
+@click.pass_context
+def models(context: click.Context, style: str) -> None:
+    """List the trained model versions, or choose which one serves."""
+    if context.invoked_subcommand is None:
+        _print(current_project(), "model_versions", style)
+
+
+@models.command()
+@click.argument("version")
+@meter_option
+def promote(version: str | None, meter_ids: tuple[str, ...]) -> None:
+    """Serve VERSION, and pin it so that `run` does not replace it."""
+    from runners import registry
+    from runners.jobs.job import alone
+
+    project = current_project()
+    with alone(project, "models"):
+        chosen = registry.promote(project, version, meter_ids)
+    for meter_id, run_id in chosen.items():
+        click.echo(f"{meter_id} is served by {run_id}, pinned until `models release` or `train`.")
+
+
+@models.command()
+@meter_option
+@click.pass_context
+def rollback(context: click.Context, meter_ids: tuple[str, ...]) -> None:
+    """Go back to the version before the one in service, and pin it."""
+    context.invoke(promote, version=None, meter_ids=meter_ids)
+
+
+@models.command()
+@meter_option
+def release(meter_ids: tuple[str, ...]) -> None:
+    """Let `run` replace pinned versions again."""
+    from runners import registry
+    from runners.jobs.job import alone
+
+    project = current_project()
+    with alone(project, "models"):
+        click.echo(f"Released {count(len(registry.release(project, meter_ids)), 'meter')}.")
+
+
 def _publish(project: Project) -> None:
     pass
 
@@ -153,4 +250,4 @@ def _finish(job: Job) -> None:
         sys.exit(1)
 
 
-COMMANDS: list[click.Command] = [train, forecast]
+COMMANDS: list[click.Command] = [train, forecast, run, compare, models]

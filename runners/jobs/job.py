@@ -25,8 +25,9 @@ WAIT_SECONDS = 10.0
 class Event:
     meter_id: str | None
     status: str
-    """'failed', or 'drift'."""
+    """'failed', 'drift', 'promoted' or 'kept'."""
     message: str
+    origin: datetime | None = None
 
 
 @dataclass
@@ -40,9 +41,12 @@ class Job:
     def failures(self) -> list[Event]:
         return [event for event in self.events if event.status == "failed"]
 
+    def note(self, event: Event) -> None:
+        say(f"{event.meter_id}: {event.message}" if event.meter_id else event.message)
+        self.events.append(event)
+
     def fail(self, meter_id: str | None, message: str) -> None:
-        say(f"{meter_id}: {message}" if meter_id else message)
-        self.events.append(Event(meter_id, "failed", message))
+        self.note(Event(meter_id, "failed", message))
 
     def record(self, tables: Tables, error: str | None = None) -> None:
         status = "failed" if error else "partial" if self.failures else "ok"

@@ -14,6 +14,7 @@ from runners.recipes import Recipe, find_recipe
 from runners.saved import load_run
 from runners.split import Split, choose_split
 from runners.tasks import Member
+from runners.tuned import tuned_settings
 from runners.workers import Workers
 from warehouse import outputs
 from warehouse.errors import MetercastError
@@ -50,7 +51,7 @@ def train(project: Project, job: Job, workers: Workers, options: TrainOptions) -
         raise MetercastError("No meter has a usable reading, so there is nothing to train on.")
     say("Saving.")
     with writing(project) as tables:
-        registry.register(tables, load_run(project, learnt.run_id), learnt.rows, "train")
+        registry.register(tables, load_run(project, learnt.run_id), learnt.rows)
         registry.register_backtest(tables, learnt)
         trained = [row["meter_id"] for row in learnt.rows["trained"]]
         outputs.serve(tables, dict.fromkeys(trained, learnt.run_id), plan.split.end)
@@ -65,7 +66,12 @@ def make_plan(project: Project, options: TrainOptions) -> Plan:
     names = options.models or (given.models if recipe.name == given.recipe else None)
     with writing(project, catch_up=False) as tables:
         meters = read_meters(tables)
-        members = choose_members(project, recipe, names, meters.height, options.settings)
+        tuned = tuned_settings(tables, recipe.name) if options.tuned else {}
+        settings = {
+            name: {**tuned.get(name, {}), **options.settings.get(name, {})}
+            for name in {*tuned, *options.settings}
+        }
+        members = choose_members(project, recipe, names, meters.height, settings)
         split = choose_split(project, meters, recipe.test_share)
         return plan_for(
             project, tables, recipe, members, split, options.backtest_every or given.backtest_every

@@ -112,6 +112,15 @@ create table if not exists output.jobs (
     finished_at timestamptz,
     as_of timestamptz,
     meter_id varchar,
+    -- Of a drift alarm.
+    origin timestamptz,
     status varchar not null,
     message varchar
+);
+
+-- One row per side ('old' or 'new') and feature of the last `compare`: its share of the quick model.
+create table if not exists output.compared (
+    side varchar not null,
+    feature varchar not null,
+    importance double not null
 );

@@ -7,11 +7,11 @@ create table if not exists store.versions (version varchar not null, record varc
 -- One row per target and name: the version that the name shows.
 create table if not exists store.live (target varchar not null, name varchar not null, version varchar not null);
 
--- One row per time that a version went live.
+-- One row per time that a version went live. It is NULL where the model was removed.
 create table if not exists store.history (
     target varchar not null,
     name varchar not null,
-    version varchar not null,
+    version varchar,
     live_at timestamptz not null
 );
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,11 @@ if TYPE_CHECKING:
 def current_project() -> Project:
     from warehouse.project import read_project
 
-    return read_project(click.get_current_context().find_root().params["folder"])
+    project = read_project(click.get_current_context().find_root().params["folder"])
+    # A user's own model may be a module in the project's folder.
+    if str(project.folder) not in sys.path:
+        sys.path.append(str(project.folder))
+    return project
 
 
 def _instant(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:

@@ -32,9 +32,16 @@ class BuildOptions:
     check: bool = True
 
 
-def current_graph(con: Connection, project: Project, options: BuildOptions) -> Graph:
+def current_graph(con: Connection, project: Project, options: BuildOptions, *, pinned: bool = True) -> Graph:
     """The SQL in force: the files, apart from pinned models."""
-    pins = Ledger(con, options.target).pins()
+    pins = {name: node.definition for name, node in Ledger(con, options.target).pins().items() if pinned}
+    grid = Grid.of(project)
+    for name, definition in pins.items():
+        if definition.grid != (grid.resolution, grid.horizon):
+            raise MetercastError(
+                f"{name} is pinned to SQL for another resolution or horizon. "
+                f"Free it with `metercast rollback {name} --release`."
+            )
     return read_graph(project, variables(con, project, options.variables), pins)
 
 
@@ -44,7 +51,9 @@ def build(con: Connection, project: Project, options: BuildOptions) -> Counter[s
     tables = Tables(con, Grid.of(project), options.target)
     graph = current_graph(con, project, options)
     for name, pinned in ledger.pins().items():
-        say(f"{name} is pinned to {pinned.own_version}. `metercast rollback {name} --release` frees it.")
+        say(
+            f"{name} is pinned to version {pinned.version}, and its file is ignored. `metercast rollback {name} --release` frees it."
+        )
     live = ledger.live()
     chosen = with_ancestors(select(graph, options.select, options.exclude, project.file.train.recipe))
     tables.see_facts(options.as_of)
@@ -75,6 +84,35 @@ def build(con: Connection, project: Project, options: BuildOptions) -> Counter[s
 def build_all_or_nothing(con: Connection, project: Project, options: BuildOptions) -> Counter[str]:
     with transaction(con):
         return build(con, project, options)
+
+
+def advance(con: Connection, project: Project, as_of: datetime | None) -> None:
+    """Brings the live models up to the newest data, with the SQL that the last `build` made live.
+
+    Files edited since are left alone, so that work in progress never reaches a scheduled job.
+    """
+    ledger, tables = Ledger(con), Tables(con, Grid.of(project))
+    if tables.built_grid() != (tables.grid.resolution, tables.grid.horizon):
+        build(con, project, BuildOptions(as_of=as_of))
+        return
+    tables.see_facts(as_of)
+    catch_up(tables)
+    tables.save()
+    _mention_calendar_end(tables)
+    try:
+        files = select(current_graph(con, project, BuildOptions()), (), (), project.file.train.recipe)
+    except MetercastError:
+        files = []
+    if {node.version for node in with_ancestors(files)} != {node.version for node in ledger.live().values()}:
+        say("The project's SQL differs from what is live. It takes effect at the next `metercast build`.")
+
+
+def catch_up(tables: Tables) -> None:
+    """Refreshes what is live and what the models in service need, and drops the rest."""
+    ledger = Ledger(tables.con)
+    needed = [*ledger.live().values(), *ledger.served()]
+    refresh(tables, needed)
+    tables.keep_only(needed)
 
 
 def refresh(

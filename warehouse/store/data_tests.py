@@ -26,9 +26,13 @@ def failing_rows(con: Connection, node: Node, rows: str) -> str | None:
     return f"{total:,} failing row{'s, such as' if total > 1 else ''}:\n{table}"
 
 
+def has_grain(node: Node) -> bool:
+    return node.is_feature or node.name in CONTRACT_SERIES
+
+
 def check_grain(con: Connection, node: Node, relation: Relation, facts: str, since: datetime) -> None:
     """A feature's or a contract series' keys are present, on the grid and unique."""
-    if not node.is_feature and node.name not in CONTRACT_SERIES:
+    if not has_grain(node):
         return
     path, keys = node.definition.path, relation.keys
     times = [key for key in keys if key != "meter_id"]

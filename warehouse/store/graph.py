@@ -50,11 +50,14 @@ def read_graph(project: Project, variables: Mapping[str, Any], pins: Mapping[str
     models = {name for name, (layer, _) in files.items() if layer != "tests"} | pins.keys()
 
     definitions = dict(pins)
+    grid = (variables["resolution_seconds"], variables["horizon_seconds"])
     for name, (layer, file) in files.items():
         if name not in pins:
             rendered = renderer.render(file.text(), file.label)
             if definition := define(name, file.label, layer, rendered, models):
-                definitions[name] = replace(definition, is_shipped=file.path.is_relative_to(SHIPPED_SQL))
+                definitions[name] = replace(
+                    definition, grid=grid, is_shipped=file.path.is_relative_to(SHIPPED_SQL)
+                )
     for root in roots:
         for path in sorted([*root.rglob("*.yml"), *root.rglob("*.yaml")]):
             for properties in read_properties(_file(root, path)):

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from warehouse.database import Connection
 from warehouse.errors import UsageError
-from warehouse.store.node import Definition, Node, node_to_json, nodes_from_json, with_ancestors
+from warehouse.store.node import Node, node_to_json, nodes_from_json, with_ancestors
 
 LIVE = "prod"
 _RESERVED = ("raw", "output", "store", "loads", "main", "temp", "system", "warehouse", "scratch", "memory")
@@ -58,26 +58,38 @@ class Ledger:
             )
 
     def set_live(self, nodes: Iterable[Node], dropped: Iterable[str]) -> None:
-        versions = {node.name: node.version for node in nodes}
-        names = [*versions, *dropped]
-        self.con.execute("delete from store.live where target = ? and name in ?", [self.target, names])
-        if versions:
-            rows = [self.target, list(versions), list(versions.values())]
-            self.con.execute("insert into store.live select ?, unnest(?), unnest(?)", rows)
-            self.con.execute("insert into store.history select ?, unnest(?), unnest(?), now()", rows)
+        versions = {node.name: node.version for node in nodes} | dict.fromkeys(dropped)
+        rows = [self.target, list(versions), list(versions.values())]
+        self.con.execute("delete from store.live where target = ? and name in ?", rows[:2])
+        self.con.execute(
+            "insert into store.live from (select ?, unnest(?), unnest(?::varchar[]) as version) where version not null",
+            rows,
+        )
+        self.con.execute("insert into store.history select ?, unnest(?), unnest(?::varchar[]), now()", rows)
+
+    def past_states(self) -> Iterator[dict[str, Node]]:
+        """The models as each build left them, newest first."""
+        rows = self.con.execute(
+            "select live_at, name, version from store.history where target = ? order by live_at",
+            [self.target],
+        ).fetchall()
+        for moment in sorted({live_at for live_at, _, _ in rows}, reverse=True):
+            versions = {name: version for live_at, name, version in rows if live_at <= moment}
+            yield {node.name: node for node in self.nodes(filter(None, versions.values()))}
 
     def history(self, name: str) -> list[Change]:
         """Newest first."""
         rows = self.con.execute(
-            "select version, live_at from store.history where target = ? and name = ? order by live_at desc",
+            "select version, live_at from store.history where target = ? and name = ? and version not null"
+            " order by live_at desc",
             [self.target, name],
         ).fetchall()
         nodes = self.nodes(version for version, _ in rows)
         return [Change(node, live_at) for node, (_, live_at) in zip(nodes, rows, strict=True)]
 
-    def pins(self) -> dict[str, Definition]:
+    def pins(self) -> dict[str, Node]:
         rows = self.con.execute("select version from store.pins where target = ?", [self.target]).fetchall()
-        return {node.name: node.definition for node in self.nodes(version for (version,) in rows)}
+        return {node.name: node for node in self.nodes(version for (version,) in rows)}
 
     def pin(self, node: Node) -> None:
         self.unpin(node.name)

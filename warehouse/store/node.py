@@ -32,6 +32,8 @@ class Definition:
     recipe: str | None = None
     severity: Literal["error", "warn"] = "error"
     is_shipped: bool = False
+    grid: tuple[int, ...] = ()
+    """The resolution and horizon, in seconds, that it was rendered for."""
     description: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
 

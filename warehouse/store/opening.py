@@ -8,9 +8,9 @@ from warehouse.database import connect, transaction
 from warehouse.errors import MetercastError
 from warehouse.project import Project
 from warehouse.sources.load import load_sources
-from warehouse.store.build import refresh
+from warehouse.store import build
 from warehouse.store.facts import Grid
-from warehouse.store.ledger import LIVE, Ledger
+from warehouse.store.ledger import LIVE
 from warehouse.store.tables import Tables
 
 
@@ -33,10 +33,7 @@ def writing(project: Project, *, catch_up: bool = True) -> Iterator[Tables]:
         _require_build(project, tables)
         yield tables
         if catch_up:
-            ledger = Ledger(con)
-            needed = [*ledger.live().values(), *ledger.served()]
-            refresh(tables, needed)
-            tables.keep_only(needed)
+            build.catch_up(tables)
         tables.save()
 
 
@@ -57,3 +54,14 @@ def take_in_new_data(project: Project, *, move: bool = True) -> None:
     if move:
         with writing(project) as tables:
             tables.see_facts(None)
+
+
+@contextmanager
+def drafting(project: Project, target: str = LIVE) -> Iterator[Tables]:
+    """The store over the newest data, built or not. Whatever the block builds is thrown away."""
+    with connect(project) as con:
+        load_sources(con, project)
+        with transaction(con, keep=False):
+            tables = Tables(con, Grid.of(project), target)
+            tables.see_facts(None)
+            yield tables

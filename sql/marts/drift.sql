@@ -1,0 +1,48 @@
+-- One row per meter with live forecasts: whether its errors, or its level of use, have left their usual range.
+-- Both are judged on the last five whole days, so one odd day is not enough.
+with days as (
+    select
+        daily.*,
+        (epoch_us(meters.as_of) // 1000000 - meters.delay_seconds) // 86400 - epoch_us(daily.ts) // 86400000000 as age
+    from {{ ref('daily_accuracy') }} as daily
+    inner join {{ source('meters') }} as meters on daily.meter_id = meters.meter_id
+    where daily.ts >= {{ plus_seconds('meters.as_of', '-meters.delay_seconds - 35 * 86400') }}
+),
+
+usual as (
+    select
+        recent.meter_id,
+        recent.age,
+        recent.mae,
+        recent.actual_kwh,
+        median(earlier.actual_kwh) as usual_kwh
+    from days as recent
+    left join days as earlier on recent.meter_id = earlier.meter_id and earlier.age - recent.age in (7, 14, 21, 28)
+    where recent.age between 1 and 5
+    group by all
+),
+
+judged as (
+    select
+        usual.meter_id,
+        count(*) as days,
+        avg(usual.mae) as recent_mae,
+        any_value(trained.validation_mae) as validation_mae,
+        median(usual.actual_kwh - usual.usual_kwh) as shift_kwh,
+        avg(abs(usual.usual_kwh)) as usual_kwh
+    from usual
+    inner join {{ source('serving') }} as serving on usual.meter_id = serving.meter_id
+    inner join {{ source('trained') }} as trained on serving.meter_id = trained.meter_id and serving.run_id = trained.run_id
+    group by usual.meter_id
+)
+
+select
+    *,
+    recent_mae / nullif(validation_mae, 0) as error_ratio,
+    shift_kwh / nullif(usual_kwh, 0) as level_shift,
+    days >= 4 and coalesce(
+        error_ratio > {{ var('drift_error_ratio', 2.5) }}
+        or (abs(level_shift) > {{ var('drift_level_shift', 0.2) }} and abs(shift_kwh) > 2 * validation_mae),
+        false
+    ) as is_drifting
+from judged
