@@ -1,0 +1,52 @@
+"""Files that replace others only once all of them are complete."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Drafts:
+    folder: Path
+    targets: dict[Path, Path] = field(default_factory=dict)
+
+    def new(self, target: Path) -> Path:
+        """Where to write what will become `target`. The name matches no reader's *.parquet or *.csv."""
+        draft = self.folder / f"{len(self.targets)}.draft"
+        self.targets[draft] = target
+        return draft
+
+    def flush(self) -> None:
+        """A full disk may show only now, and a power cut must not leave a name without its contents."""
+        for draft in self.targets:
+            with draft.open("rb" if os.name == "posix" else "r+b") as file:
+                os.fsync(file.fileno())
+
+    def put_in_place(self) -> None:
+        for draft, target in self.targets.items():
+            target.parent.mkdir(exist_ok=True)
+            draft.replace(target)
+
+
+@contextmanager
+def drafting(destination: Path) -> Iterator[Drafts]:
+    """Drafts lie inside their destination, since a rename cannot cross disks. A killed job's are cleared."""
+    folder = destination / ".metercast-drafts"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    try:
+        yield Drafts(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def stamp(path: Path) -> list[int] | None:
+    """Changes whenever a file is written to."""
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return None
+    return [found.st_size, found.st_mtime_ns]

@@ -1,0 +1,95 @@
+"""The marts as BI tools get them: plain types, local time beside UTC, and comments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from warehouse.database import Connection, identifier, literal, statement
+from warehouse.errors import MetercastError
+from warehouse.project import Project
+from warehouse.publishing.comments import column_comment
+from warehouse.store.evaluate import blaming
+from warehouse.store.ledger import Ledger
+from warehouse.store.node import Node
+from warehouse.store.relation import Relation
+
+PRIVATE = "private"
+"""The tag that keeps a mart from being published."""
+INSTANT = "TIMESTAMP WITH TIME ZONE"
+
+# What old DuckDB clients, Parquet readers and PostgreSQL all understand. Anything else is published as text.
+_PLAIN = {
+    **{kind: kind for kind in ("BOOLEAN", "INTEGER", "BIGINT", "DOUBLE", "DATE", "TIMESTAMP", INSTANT)},
+    **dict.fromkeys(("TINYINT", "SMALLINT", "UTINYINT", "USMALLINT"), "INTEGER"),
+    **dict.fromkeys(("UINTEGER", "HUGEINT"), "BIGINT"),
+    **dict.fromkeys(("FLOAT", "DECIMAL"), "DOUBLE"),
+    **dict.fromkeys(("TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), "TIMESTAMP"),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    expression: str
+    comment: str
+
+
+@dataclass(frozen=True)
+class Mart:
+    node: Node
+    comment: str
+    columns: tuple[Column, ...]
+    source: str
+    """The FROM clause that the columns' expressions read."""
+    zones: str | None
+    """A hash of the meters whose local time is not the project's. None if there are none."""
+
+    @property
+    def name(self) -> str:
+        return self.node.name
+
+    @property
+    def select(self) -> str:
+        listed = ", ".join(f"{column.expression} as {identifier(column.name)}" for column in self.columns)
+        return f"select {listed} from {self.source}"
+
+
+def read_marts(con: Connection, project: Project) -> list[Mart]:
+    live = Ledger(con).live().values()
+    if not live:
+        raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
+    [(zones,)] = con.execute(statement("publish_zones"), [project.settings.timezone]).fetchall()
+    return [
+        _mart(con, project, node, zones)
+        for node in live
+        if node.definition.layer == "marts" and PRIVATE not in node.definition.tags
+    ]
+
+
+def _mart(con: Connection, project: Project, node: Node, zones: str | None) -> Mart:
+    with blaming(node):
+        relation = Relation.describe(con, f"main.{identifier(node.name)}")
+    source, zone = f"{relation.name} as mart", literal(project.settings.timezone)
+    if "meter_id" in relation.keys and zones:
+        source += " left join raw.meters as zones on mart.meter_id::varchar = zones.meter_id"
+        zone = f"coalesce(zones.timezone, {zone})"
+    is_simulated = project.settings.simulated
+    comment = ("Simulated data. " if is_simulated else "") + node.definition.description
+    return Mart(node, comment.strip(), tuple(_columns(node, relation, zone, is_simulated)), source, zones)
+
+
+def _columns(node: Node, relation: Relation, zone: str, is_simulated: bool) -> Iterator[Column]:
+    taken = set(map(str.lower, relation.types))
+    for name, kind in relation.types.items():
+        value = f"mart.{identifier(name)}"
+        yield Column(name, _plain(value, kind), column_comment(node, name))
+        if kind == INSTANT and f"{name.lower()}_local" not in taken:
+            about = f"{name} on the meter's wall clock, where an hour repeats in autumn. Join on {name}."
+            yield Column(f"{name}_local", f"({value} at time zone {zone})", about)
+    if is_simulated and "is_simulated" not in taken:
+        yield Column("is_simulated", "true", "The data is simulated, and describes no real building.")
+
+
+def _plain(value: str, kind: str) -> str:
+    if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
+        return f"to_json({value})::varchar"
+    return f"{value}::{_PLAIN.get(kind.partition('(')[0], 'VARCHAR')}"
