@@ -48,7 +48,14 @@ class Learner:
     def __init__(self, project: Project, plan: Plan, workers: Workers) -> None:
         self._project, self._plan, self._workers = project, plan, workers
         thinning = (plan.validate_every, plan.backtest_every)
-        key = digest(plan.data_version, plan.features.version, repr(plan.split), plan.pool, thinning)
+        key = digest(
+            plan.data_version,
+            plan.features.version,
+            repr(plan.split),
+            plan.pool,
+            thinning,
+            plan.backtest_only,
+        )
         self.checkpoints = Checkpoints(project.state / "checkpoints", key)
         self._learnt = Learnt(new_run_id(datetime.now(UTC)), project.state / "staging")
         self._blends: dict[str, Blend] = {}
@@ -70,10 +77,11 @@ class Learner:
                 self._note(member, meter_id, lessons)
             for number, trial in enumerate(tried.trials, done):
                 self._assess(trial, fleet, number)
-            self._fit_served([trial for trial in tried.trials if trial.meter_id in self._blends])
+            if not plan.backtest_only:
+                self._fit_served([trial for trial in tried.trials if trial.meter_id in self._blends])
             done += len(batch)
         learnt.rows["group_bands"] = self._groups.bands().to_dicts()
-        self._save(pooled, fleet.cold_start if fleet else None)
+        self._save({} if plan.backtest_only else pooled, fleet.cold_start if fleet else None)
         return learnt
 
     def _read(self, meter_ids: Sequence[str]) -> Panel:
@@ -82,14 +90,12 @@ class Learner:
 
     def _fit_pooled(self, panel: Panel) -> dict[str, Fits]:
         plan, split = self._plan, self._plan.split
-        cuts = (split.validate_from, split.test_from, split.end)
+        cuts = (split.validate_from, split.test_from, split.test_from if plan.backtest_only else split.end)
         fitted = {name: Fits([{}] * len(cuts), Lessons()) for name in BASELINES}
         members = [m for m in plan.members.values() if m.pooled and m.name not in BASELINES]
         if members and has_enough_to_train(plan, panel):
             names, started = ", ".join(member.name for member in members), time.monotonic()
-            say(
-                f"Fitting {names} on {count(len(plan.pool), 'meter')}: for validation, for the test, then on all data."
-            )
+            say(f"Fitting {names} on {count(len(plan.pool), 'meter')}.")
             tasks = {member: partial(fit_in_turn, member, panel, split, cuts) for member in members}
             for member, fits in self.checkpoints.resume(self._workers, tasks):
                 if isinstance(fits, Failure):
@@ -123,7 +129,14 @@ class Learner:
             )
         baseline = min((scores[name][0] for name in BASELINES if name in scores), default=None)
         own = {"validation_mae": scores.get(ENSEMBLE, [None])[0], "validation_baseline_mae": baseline}
-        rows["trained"].append({"meter_id": meter_id, "method": method, "reason": "train", **own})
+        rows["trained"].append(
+            {
+                "meter_id": meter_id,
+                "method": method,
+                "reason": "backtest" if self._plan.backtest_only else "train",
+                **own,
+            }
+        )
         weights = blends[ENSEMBLE].weights if ENSEMBLE in blends else {BASELINES[0]: 1.0}
         for name in (name for name in blends if name != ENSEMBLE):
             mae, mape = (None if np.isnan(score) else score for score in scores.get(name, (np.nan, np.nan)))
@@ -171,7 +184,7 @@ class Learner:
         run = SavedRun(
             run_id=run_id,
             recipe=plan.recipe.name,
-            trained_until=plan.split.end,
+            trained_until=plan.split.test_from if plan.backtest_only else plan.split.end,
             grid=(plan.grid.resolution, plan.grid.horizon),
             features=plan.features,
             members=plan.members,

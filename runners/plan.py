@@ -42,6 +42,8 @@ class Plan:
     data_version: str
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By meter."""
+    backtest_only: bool = False
+    """A study: nothing is fitted on all data, and no model is saved."""
 
 
 def choose_members(

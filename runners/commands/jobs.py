@@ -73,6 +73,7 @@ settings_option = click.option(
 @settings_option
 @click.option("--tuned", is_flag=True, help="Use the best settings that `tune` has found for each model.")
 @click.option("--backtest-every", type=click.IntRange(1), metavar="N", help="Backtest from every Nth origin.")
+@click.option("--backtest-only", is_flag=True, help="Score the models, and leave those in service alone.")
 @worker_options
 def train(workers: int | None, scheduler: str | None, **options: Any) -> None:
     """Fit, validate, backtest and save the models, then issue a forecast."""
@@ -84,10 +85,11 @@ def train(workers: int | None, scheduler: str | None, **options: Any) -> None:
     with running(project, "train") as job:
         with start_workers(workers, scheduler) as pool:
             run_id = train.train(project, job, pool, train.TrainOptions(**options))
-            issued = forecast.forecast(project, job, pool)
+            issued = None if options["backtest_only"] else forecast.forecast(project, job, pool)
         _publish(project)
     _print_leaderboard(project)
-    say(f"Saved model {run_id}, and issued forecasts for {count(issued, 'meter')}.")
+    if issued is not None:
+        say(f"Saved model {run_id}, and issued forecasts for {count(issued, 'meter')}.")
     _finish(job)
 
 
@@ -211,7 +213,9 @@ def release(meter_ids: tuple[str, ...]) -> None:
 
 
 def _publish(project: Project) -> None:
-    pass
+    from warehouse.publishing.refresh import publish
+
+    publish(project)
 
 
 def _print_leaderboard(project: Project) -> None:

@@ -1,7 +1,7 @@
 """`train`: learn, register the run, and put it into service."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -38,11 +38,12 @@ class TrainOptions:
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     tuned: bool = False
     backtest_every: int | None = None
+    backtest_only: bool = False
 
 
 def train(project: Project, job: Job, workers: Workers, options: TrainOptions) -> str:
     """The new run's id. Every meter is served by it, pinned or not: asking to train is asking for that."""
-    plan = make_plan(project, options)
+    plan = replace(make_plan(project, options), backtest_only=options.backtest_only)
     _announce(project, plan)
     learnt = Learner(project, plan, workers).learn()
     for meter_id, message in learnt.failures:
@@ -53,8 +54,11 @@ def train(project: Project, job: Job, workers: Workers, options: TrainOptions) -
     with writing(project) as tables:
         registry.register(tables, load_run(project, learnt.run_id), learnt.rows)
         registry.register_backtest(tables, learnt)
-        trained = [row["meter_id"] for row in learnt.rows["trained"]]
-        outputs.serve(tables, dict.fromkeys(trained, learnt.run_id), plan.split.end)
+        if options.backtest_only:
+            job.record(tables)
+        else:
+            trained = [row["meter_id"] for row in learnt.rows["trained"]]
+            outputs.serve(tables, dict.fromkeys(trained, learnt.run_id), plan.split.end)
     registry.tidy(project)
     return learnt.run_id
 
@@ -66,13 +70,13 @@ def make_plan(project: Project, options: TrainOptions) -> Plan:
     names = options.models or (given.models if recipe.name == given.recipe else None)
     with writing(project, catch_up=False) as tables:
         meters = read_meters(tables)
-        tuned = tuned_settings(tables, recipe.name) if options.tuned else {}
+        split = choose_split(project, meters, recipe.test_share)
+        tuned = tuned_settings(tables, recipe.name, split.test_from) if options.tuned else {}
         settings = {
             name: {**tuned.get(name, {}), **options.settings.get(name, {})}
             for name in {*tuned, *options.settings}
         }
         members = choose_members(project, recipe, names, meters.height, settings)
-        split = choose_split(project, meters, recipe.test_share)
         return plan_for(
             project, tables, recipe, members, split, options.backtest_every or given.backtest_every
         )

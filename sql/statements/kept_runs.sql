@@ -1,5 +1,9 @@
--- One row per training run whose files are kept: those in service, and each meter's newest few.
+-- One row per training run whose files are kept: those in service, the one backtested, and each meter's newest few.
 select run_id from output.serving
 union
+select any_value(run_id) from output.backtested
+having count(*) > 0
+union
 select run_id from output.trained
+where reason != 'backtest'
 qualify row_number() over (partition by meter_id order by trained_at desc) <= $1

@@ -9,6 +9,6 @@ select
     count(*) filter (where is_pinned) as pinned,
     avg(validation_mae) as validation_mae
 from models
-where run_id in (select run_id from output.model_features)
+where reason != 'backtest' and run_id in (select run_id from output.model_features)
 group by run_id
 order by max(trained_at) desc

@@ -6,4 +6,5 @@ select
         over (partition by trained.meter_id) as is_earlier
 from output.trained as trained
 left join output.serving as serving on trained.meter_id = serving.meter_id and trained.run_id = serving.run_id
+where trained.reason != 'backtest'
 order by trained.trained_at desc

@@ -37,6 +37,11 @@ def first_mismatch(
     con: Connection, relation: Relation, first: str, second: str, where: str
 ) -> Mismatch | None:
     """The newest row meeting `where` (whose table is `rows`) on which the two relations disagree."""
+    hashes = (
+        f"(select sum(hash(*columns(*))) from {name} as rows where {where})" for name in (first, second)
+    )
+    if con.execute(f"select {' is not distinct from '.join(hashes)}").fetchall()[0][0]:
+        return None
     columns, keys = relation.values, relation.keys
     sides = [f"(select *, true as is_present from {name} as rows where {where})" for name in (first, second)]
     checks = [

@@ -56,7 +56,7 @@ def read_graph(project: Project, variables: Mapping[str, Any], pins: Mapping[str
             rendered = renderer.render(file.text(), file.label)
             if definition := define(name, file.label, layer, rendered, models):
                 definitions[name] = replace(
-                    definition, grid=grid, is_shipped=file.path.is_relative_to(SHIPPED_SQL)
+                    definition, grid=grid, is_shipped=not file.path.is_relative_to(roots[-1])
                 )
     for root in roots:
         for path in sorted([*root.rglob("*.yml"), *root.rglob("*.yaml")]):

@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from warehouse.database import statement
+from warehouse.database import among, statement
 from warehouse.errors import MetercastError
 from warehouse.store.blame import Leak, describe_leak
 from warehouse.store.differences import first_mismatch
@@ -25,7 +25,7 @@ class Trial:
     """Later values are multiplied by this, in place of being cut off."""
 
 
-def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
+def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node], *, thorough: bool) -> None:
     if not nodes:
         return
     ordered = [node for node in with_ancestors(nodes) if node in nodes]
@@ -34,7 +34,7 @@ def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
     rehearsal.con.execute("set threads = 1")
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
     try:
-        leaks = pool.map(lambda trial: _try(rehearsal, relations, trial), trials(rehearsal))
+        leaks = pool.map(lambda trial: _try(rehearsal, relations, trial), trials(rehearsal, thorough))
         leak = next(filter(None, leaks), None)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -43,8 +43,8 @@ def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
         raise MetercastError(describe_leak(leak))
 
 
-def trials(rehearsal: Rehearsal) -> list[Trial]:
-    """Between them the cut-offs fall in every hour of the day, on every weekday and in every month."""
+def trials(rehearsal: Rehearsal, thorough: bool) -> list[Trial]:
+    """Between them the thorough cut-offs fall in every hour of the day, on every weekday and in every month."""
     first, last, grid = rehearsal.first, rehearsal.last, rehearsal.grid
     days = max((last - first).days, 1)
     # Early cut-offs are cheap, and leave the most future to leak from.
@@ -68,7 +68,8 @@ def trials(rehearsal: Rehearsal) -> list[Trial]:
         for (moment,) in rehearsal.con.execute(statement("telling_instants"), span).fetchall()
         if moment
     ]
-    cutoffs = sorted({grid.floor(moment) for moment in [*moments, *gaps, *telling] if first <= moment < last})
+    chosen = [*moments, *gaps, *telling] if thorough else [moments[3], *gaps, *telling[:1]]
+    cutoffs = sorted({grid.floor(moment) for moment in chosen if first <= moment < last})
     perturbed = [Trial(cutoff, factor) for cutoff, factor in zip(cutoffs[2::5], (50, -50), strict=False)]
     return sorted([*map(Trial, cutoffs), *perturbed], key=lambda trial: trial.cutoff)
 
@@ -85,10 +86,8 @@ def _try(rehearsal: Rehearsal, relations: dict[Node, Relation], trial: Trial) ->
         else:
             rehearsal.rebuild(con, schema, list(relations), trial.cutoff)
         # A meter is judged only between its first and last readings: outside them the full build has no origin.
-        running = (
-            f"select meter_id from {FULL}_facts.meters where as_of >= {cutoff} and meter_id in"
-            f" (select meter_id from {schema}_facts.readings where known_at <= {cutoff})"
-        )
+        running = statement("running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
+        meters = among(meter_id for (meter_id,) in con.execute(running).fetchall())
         last_step = instant(trial.cutoff + timedelta(seconds=grid.horizon - grid.resolution))
         for node, relation in relations.items():
             if not node.is_feature:
@@ -97,9 +96,7 @@ def _try(rehearsal: Rehearsal, relations: dict[Node, Relation], trial: Trial) ->
                 due = f"origin <= {cutoff}" if "origin" in relation.keys else f"ts <= {last_step}"
             rebuilt = rehearsal.name(schema, node)
             with blaming(node):
-                mismatch = first_mismatch(
-                    con, relation, relation.name, rebuilt, f"{due} and meter_id in ({running})"
-                )
+                mismatch = first_mismatch(con, relation, relation.name, rebuilt, f"{due} and {meters}")
             if mismatch:
                 return Leak(node, mismatch, trial.cutoff, bool(trial.factor), grid)
     return None

@@ -79,6 +79,10 @@ class Node:
         return self.definition.materialized == "view"
 
     @cached_property
+    def is_shipped_throughout(self) -> bool:
+        return self.definition.is_shipped and all(parent.is_shipped_throughout for parent in self.parents)
+
+    @cached_property
     def version(self) -> str:
         return digest(self.definition.own_version, sorted(parent.version for parent in self.parents))
 

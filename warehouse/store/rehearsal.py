@@ -40,9 +40,30 @@ class Rehearsal:
         """Builds the nodes and their ancestors into `schema`, on a connection of the calling thread's own."""
         show_facts(con, f"{schema}_facts", self.grid, as_of, raw)
         con.execute(f"create schema if not exists {schema}")
-        for node in with_ancestors(nodes):
-            view = node.is_view and (schema != FULL or not node.is_feature)
-            evaluate.create(con, node, self.name(schema, node), self.inputs(schema, node), view=view)
+        done: set[Node] = set()
+
+        def make(node: Node) -> None:
+            done.add(node)
+            if as_of and raw == "raw" and _can_be_cut(node) and node not in nodes:
+                cut = statement(f"cut_{node.name}").format(
+                    whole=self.name(FULL, node), facts=f"{schema}_facts"
+                )
+                con.execute(f"create or replace table {self.name(schema, node)} as {cut}")
+                return
+            for parent in node.parents:
+                if parent not in done:
+                    make(parent)
+            evaluate.create(
+                con,
+                node,
+                self.name(schema, node),
+                self.inputs(schema, node),
+                view=node.is_view and node not in nodes,
+            )
+
+        for node in nodes:
+            if node not in done:
+                make(node)
 
     def name(self, schema: str, node: Node) -> str:
         return f"{schema}.{identifier(node.name)}"
@@ -71,6 +92,11 @@ def rehearsals(tables: Tables, nodes: Sequence[Node]) -> Iterator[tuple[Rehearsa
     if remaining:
         with closing(open_duckdb()) as con:
             yield _with_gaps(_copy_facts(tables, con, ranked), remaining), remaining
+
+
+def _can_be_cut(node: Node) -> bool:
+    """As shipped, these two are the same as of an instant as their full build cut there, which is far quicker."""
+    return node.name in ("load_filled", "calendar") and node.is_shipped_throughout
 
 
 def _rests_on_facts(node: Node) -> bool:
