@@ -69,3 +69,25 @@ create table if not exists loads.rejected (
 create table if not exists loads.applied (
     fingerprint varchar not null
 );
+
+-- One row per value ever loaded, corrected and removed ones too, with when and from where.
+create view if not exists loads.history as
+select
+    loads.load_id,
+    loads.loaded_at,
+    loads.is_removed,
+    sources.kind,
+    files.path as file,
+    records.series,
+    records.channel,
+    records.issued_at,
+    records.ts,
+    records.until,
+    records.value,
+    records.wall as written_time,
+    records.written,
+    records.unit as written_unit
+from loads.records
+inner join loads.loads on records.load_id = loads.load_id
+inner join loads.files on records.file_id = files.file_id
+inner join loads.sources on files.source_id = sources.source_id;

@@ -75,3 +75,28 @@ from loads.loads
 inner join loads.files on loads.file_id = files.file_id
 inner join loads.sources on files.source_id = sources.source_id
 where sources.is_active and not files.is_withdrawn and not loads.is_removed;
+
+-- name: load
+select files.file_id, sources.kind, files.path, loads.is_removed
+from loads.loads
+inner join loads.files on loads.file_id = files.file_id
+inner join loads.sources on files.source_id = sources.source_id
+where loads.load_id = $1;
+
+-- name: set_removed
+update loads.loads set is_removed = $2 where load_id = $1;
+
+-- name: listing
+select
+    load_id,
+    loaded_at::timestamp,
+    kind,
+    count(*),
+    min(written_time)::date,
+    max(written_time)::date,
+    file,
+    is_removed
+from loads.history
+where load_id > (select coalesce(max(loads.load_id), 0) from loads.loads) - $1
+group by load_id, loaded_at, kind, file, is_removed
+order by load_id desc;

@@ -146,3 +146,6 @@ select year(min(ts)), year(max(until)) from raw.readings;
 
 -- name: holiday_years
 select holidays, min(year(day)), max(year(day)) from raw.holidays group by holidays;
+
+-- name: first_reading
+select min(ts)::date from raw.readings;

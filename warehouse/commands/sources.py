@@ -1,8 +1,14 @@
 """Commands that bring files into a project."""
 
+import sys
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import click
+
+from warehouse.commands.options import current_project
 
 
 @click.command()
@@ -18,4 +24,197 @@ def init(folder: Path, timezone: str | None, resolution: str, holidays: str | No
     click.echo(start_project(folder, timezone, resolution, holidays, sample=sample))
 
 
-COMMANDS: list[click.Command] = [init]
+@click.group()
+def add() -> None:
+    """Work out a file's layout, write it into metercast.toml, and load it."""
+
+
+def _pairs(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write two names with = between them")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _marks(_context: click.Context, _option: click.Parameter, marks: tuple[str, ...]) -> list[float | str]:
+    return [float(mark) if mark.lstrip("-").replace(".", "", 1).isdigit() else mark for mark in marks]
+
+
+def _separator(_context: click.Context, _option: click.Parameter, mark: str | None) -> str | None:
+    return "\t" if mark in ("tab", "\\t") else mark
+
+
+_FILE_OPTIONS = (
+    click.argument("file"),
+    click.option(
+        "--time", multiple=True, metavar="COLUMN", help="The time. Repeat for a date and a time of day."
+    ),
+    click.option("--end", multiple=True, metavar="COLUMN", help="The end of each interval or range."),
+    click.option("--number", metavar="COLUMN", help="The number of the interval in its day, from 1."),
+    click.option(
+        "--time-format", metavar="FORMAT", help="Such as '%d/%m/%Y %H:%M', epoch_s, epoch_ms or excel."
+    ),
+    click.option("--timezone", metavar="ZONE", help="Of stamps with no offset: UTC, UTC+10, Europe/Rome."),
+    click.option(
+        "--stamp", type=click.Choice(["start", "end"]), help="Which end of its interval a stamp marks."
+    ),
+    click.option("--interval", metavar="DURATION", help="For files too short to show it."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option(
+        "--missing", multiple=True, callback=_marks, metavar="VALUE", help="A value that means none."
+    ),
+    click.option(
+        "--separator", callback=_separator, metavar="CHARACTER", help="What parts the cells, or tab."
+    ),
+    click.option("--encoding", metavar="NAME", help="For text that is not UTF-8, UTF-16 or Windows-1252."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--header/--no-header", default=None, help="Without one, columns are column1, column2, ..."),
+    click.option("--format", metavar="NAME", help="csv, xlsx, parquet, json, nem12, greenbutton or ics."),
+    click.option("--query", metavar="SQL", help="For a FILE that is postgresql://USER@HOST/DATABASE."),
+)
+
+
+def _file_options(command: Callable) -> Callable:
+    for option in reversed(_FILE_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    kept = {key: value for key, value in options.items() if value not in (None, (), [], {})}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in kept.items()}
+
+
+def _ask(flag: str, choices: tuple[str, ...]) -> str:
+    if not choices:
+        return click.prompt(flag, err=True)
+    for number, choice in enumerate(choices, 1):
+        click.echo(f"  {number}. {choice}", err=True)
+    answer = click.prompt(f"{flag} (a number, or your own value)", err=True)
+    return dict(zip(map(str, range(1, len(choices) + 1)), choices, strict=True)).get(answer, answer)
+
+
+def _add(kind: str, file: str, options: dict[str, Any]) -> None:
+    from warehouse.sources.adding import add_source
+
+    click.echo(
+        add_source(current_project(), kind, file, _given(options), _ask if sys.stdin.isatty() else None)
+    )
+
+
+@add.command("meters")
+@click.option("--id", help="The meter's name. By default it comes from a column, or is the file's name.")
+@click.option("--unit", metavar="UNIT", help="Wh, kWh or MWh for energy; W, kW or MW for mean power.")
+@_file_options
+@click.option("--value", multiple=True, metavar="COLUMN", help="The readings. Several are added up.")
+@click.option("--export", multiple=True, metavar="COLUMN", help="Readings fed into the grid, to subtract.")
+@click.option("--meter", metavar="COLUMN", help="The column that names each row's meter.")
+@click.option(
+    "--column", "columns", multiple=True, callback=_pairs, metavar="ID=COLUMN", help="A meter's column."
+)
+@click.option("--day-columns", nargs=2, metavar="FIRST LAST", help="The intervals of a row that holds a day.")
+@click.option("--direction", metavar="COLUMN", help="The column that names each row's register.")
+@click.option("--imports", multiple=True, metavar="REGISTER", help="A register drawn from the grid.")
+@click.option("--exports", multiple=True, metavar="REGISTER", help="A register fed into the grid.")
+@click.option("--ignore", multiple=True, metavar="REGISTER", help="A register to leave out.")
+@click.option("--unit-column", metavar="COLUMN", help="The column that gives each row's unit.")
+@click.option("--status", metavar="COLUMN", help="The column that may say why a value is blank.")
+@click.option("--zero", multiple=True, metavar="WORDS", help="A status under which a blank is zero.")
+@click.option("--cumulative/--no-cumulative", default=None, help="Whether the values are a running register.")
+@click.option("--delay", metavar="DURATION", help="How late readings arrive, such as 1d.")
+@click.option("--site-timezone", metavar="ZONE", help="The building's zone, if it is not the project's.")
+@click.option("--holidays", metavar="CODE", help="Its public holidays, if they are not the project's.")
+@click.option("--station", metavar="NAME", help="The weather station that serves it.")
+@click.option("--peak-limit-kw", type=float, metavar="KW", help="The demand that should raise an alert.")
+def add_meters(file: str, **options: Any) -> None:
+    """Add readings from a file, a quoted glob or a PostgreSQL query."""
+    _add("meters", file, options)
+
+
+@add.command("weather")
+@click.option("--station", "--id", "station", metavar="NAME", help="By default it is the file's name.")
+@click.option("--unit", metavar="UNIT", help="Of the temperatures: C, F or K.")
+@_file_options
+@click.option(
+    "--column", "columns", multiple=True, callback=_pairs, metavar="VARIABLE=COLUMN", help="A variable."
+)
+@click.option("--units", multiple=True, callback=_pairs, metavar="VARIABLE=UNIT", help="A variable's unit.")
+@click.option("--station-column", metavar="COLUMN", help="The column that names each row's station.")
+@click.option("--period", metavar="DURATION", help="What each value covers. 1d is the whole day.")
+@click.option("--daily", multiple=True, metavar="VARIABLE", help="A variable that repeats its day's value.")
+@click.option("--delay", metavar="DURATION", help="How late values arrive.")
+@click.option("--issued", metavar="COLUMN", help="When each forecast was issued.")
+@click.option("--lead", metavar="DURATION", help="How long before its time each forecast was issued.")
+@click.option(
+    "--stand-in-for-forecast", is_flag=True, default=None, help="For studies: treat it as foreseen."
+)
+def add_weather(file: str, **options: Any) -> None:
+    """Add observed weather, or forecasts of it."""
+    _add("weather", file, options)
+
+
+@add.command("calendar")
+@_file_options
+@click.option("--closed", metavar="COLUMN", help="The column that says yes on closed days.")
+@click.option("--open", metavar="COLUMN", help="The column that says yes on open days.")
+@click.option(
+    "--column", "columns", multiple=True, callback=_pairs, metavar="NAME=COLUMN", help="A planned number."
+)
+@click.option(
+    "--meters", multiple=True, metavar="ID", help="A meter or glob that it is for. By default, all."
+)
+def add_calendar(file: str, **options: Any) -> None:
+    """Add closed days, or numbers known ahead such as planned occupancy."""
+    _add("calendar", file, options)
+
+
+@click.command()
+@click.option("--latitude", type=click.FloatRange(-90, 90), help="Degrees north, to add a station.")
+@click.option("--longitude", type=click.FloatRange(-180, 180), help="Degrees east.")
+@click.option("--station", metavar="NAME", help="The station to add, or to fetch alone. [default: site]")
+@click.option("--service", type=click.Choice(["open-meteo", "nasa-power"]), help="[default: open-meteo]")
+@click.option("--since", type=click.DateTime(["%Y-%m-%d"]), help="By default, from the first reading.")
+@click.option("--refresh", metavar="DURATION", help="Let `run` fetch again this often, such as 6h.")
+@click.option("--url", help="The address of your own copy of the service.")
+def weather(since: datetime | None, **options: Any) -> None:
+    """Fetch weather history and a forecast for a site's coordinates."""
+    from warehouse.sources.fetch.asking import fetch_and_load
+
+    click.echo(fetch_and_load(current_project(), _given(options), since.date() if since else None))
+
+
+@click.command()
+@click.option("--last", type=click.IntRange(1), default=50, show_default=True, help="How many loads to show.")
+def loads(last: int) -> None:
+    """List what was loaded, and when."""
+    from warehouse.database import connect
+    from warehouse.sources.history.review import list_loads
+
+    with connect(current_project(), read_only=True) as con:
+        click.echo(list_loads(con, last))
+
+
+@click.command()
+@click.argument("load", type=click.IntRange(1, 2**31 - 1))
+@click.option("--undo", is_flag=True, help="Put a removed load back.")
+def unload(load: int, undo: bool) -> None:
+    """Remove a bad LOAD, bringing back the values that it replaced."""
+    from warehouse.database import connect
+    from warehouse.sources.history.review import set_removed
+
+    project = current_project()
+    with connect(project) as con:
+        click.echo(set_removed(con, project, load, is_removed=not undo))
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path, file_okay=False), metavar="DIR")
+def backup(folder: Path) -> None:
+    """Export all raw history to DIR as Parquet."""
+    from warehouse.database import connect
+    from warehouse.sources.history.review import write_backup
+
+    with connect(current_project(), read_only=True) as con:
+        click.echo(write_backup(con, folder))
+
+
+COMMANDS: list[click.Command] = [init, add, weather, loads, unload, backup]

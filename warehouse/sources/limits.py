@@ -6,6 +6,7 @@ FILE_BYTES = 2 * 1024**3
 # Workbooks, JSON and XML are parsed whole, at many times their size in memory.
 DOCUMENT_BYTES = 512 * 1024**2
 SHEET_CELLS = 50_000_000
+ROWS = 100_000_000
 COLUMNS = 20_000
 METERS = 100_000
 NAME_LENGTH = 200

@@ -101,6 +101,8 @@ class MeterSource(FileSource):
     ignore: Names = ()
     unit: Annotated[str, AfterValidator(meter_unit)] | None = None
     unit_column: Name | None = None
+    status: Name | None = None
+    zero: Names = ()
     cumulative: bool = False
     delay: Duration = timedelta(0)
     site_timezone: Zone | None = None
@@ -113,7 +115,7 @@ class MeterSource(FileSource):
         return self.id
 
     def named_columns(self) -> tuple[str, ...]:
-        keys = filter(None, [self.meter, self.direction, self.unit_column])
+        keys = filter(None, [self.meter, self.direction, self.unit_column, self.status])
         values = (*self.value, *self.export, *self.columns.values(), *(self.day_columns or ()))
         return (*super().named_columns(), *keys, *values)
 
@@ -121,6 +123,8 @@ class MeterSource(FileSource):
     def _has_one_shape(self) -> Self:
         if sum(map(bool, [self.value or self.export, self.columns, self.day_columns])) > 1:
             raise ValueError("give only one of value, columns and day_columns")
+        if self.zero and not self.status:
+            raise ValueError("zero lists words of the status column, so it needs status")
         if self.columns and (self.id or self.meter):
             raise ValueError("columns names the meters, so id and meter cannot")
         if self.cumulative and self.unit and not self.unit.endswith("h"):

@@ -56,14 +56,18 @@ _ZONE = (
 )
 _STAMP = f"^{_WEEKDAY}{_DATE}{_CLOCK}{_ZONE}$"
 _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t :_]?([0-9]{2}.*))?$"
+# What parts the two dates of "2024-07-01 to 2024-09-05".
+RANGE_MARK = r"([0-9]) *(?: - |\u2013| to |\.\.) *([0-9A-Za-z])"
 # The far side of "10:00 - 10:15", which may repeat the date.
 _RANGE_END = r"(:[0-9]{2}) +(?:-|\u2013|to) +[0-9].*$"
 
 
 def is_stamp(text: str) -> bool:
     """Whether one cell looks like a date, for finding where a table's rows begin."""
-    lowered = text.lower()
-    return bool(re.match(_STAMP, re.sub(_RANGE_END, r"\1", lowered)) or re.match(_COMPACT, lowered))
+    if not 6 <= len(text) <= 100 or (len(text) < 8 and text.replace(".", "", 1).isdigit()):
+        return False
+    first = re.sub(RANGE_MARK, r"\1|", re.sub(_RANGE_END, r"\1", text.lower())).partition("|")[0]
+    return bool(re.match(_STAMP, first) or re.match(_COMPACT, first))
 
 
 def parse_stamps(texts: pl.Series, time_format: str) -> pl.DataFrame:

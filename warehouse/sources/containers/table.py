@@ -113,14 +113,16 @@ def rows_frame(
     return text_cells(frame, positions)
 
 
-def frame_table(name: str, frame: pl.DataFrame, **details: Any) -> Table:
-    """A table from typed columns. Its lines are the rows' numbers."""
+def frame_table(name: str, frame: pl.DataFrame, lines: pl.Series | None = None, **details: Any) -> Table:
+    """A table from typed columns. Unless `lines` are given, they are the rows' numbers."""
 
     def chunks(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
         for start in range(0, len(frame), 1_000_000):
             part = frame.slice(start, 1_000_000)
             texts = pl.DataFrame({str(at): _as_text(part.to_series(at)) for at in positions})
             numbered = texts.with_row_index("line", start + 1)
+            if lines is not None:
+                numbered = numbered.with_columns(line=lines.slice(start, len(part)).cast(pl.UInt32))
             yield text_cells(numbered.with_columns(overflow=pl.lit(None, pl.String)), positions)
 
     return Table(name, tuple(frame.columns), chunks, **details)

@@ -7,8 +7,8 @@ import polars as pl
 
 def net_readings(records: pl.DataFrame) -> pl.DataFrame:
     """Spans of a meter that never overlap, in order."""
-    records = records.with_columns(rank=pl.col("load_id").cast(pl.Int64) * 2**20 + pl.col("fold"))
-    records = records.drop("load_id", "fold")
+    rank = pl.col("load_id").cast(pl.Int64) * 2**20 + pl.col("fold")
+    records = records.select("series", "source_id", "channel", "is_export", "ts", "until", "value", rank=rank)
     is_register = pl.col("ts") == pl.col("until")
     if len(registers := records.filter(is_register)):
         from warehouse.sources.raw.registers import register_spans

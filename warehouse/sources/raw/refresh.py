@@ -102,7 +102,7 @@ def _refresh_calendars(con: Connection, sources: Sequence[Source], meters: list[
                 members(spec.meters, meters, f"the calendar {spec.path}", strict) if spec.meters else [None]
             )
             uses += [(source.source_id, meter, list(spec.columns)) for meter in chosen]
-    schema = pl.Schema({"source_id": pl.Int32, "meter_id": pl.String, "names": pl.List(pl.String)})
+    schema = pl.Schema({"source_id": pl.Int32(), "meter_id": pl.String(), "names": pl.List(pl.String)})
     frame = pl.DataFrame(uses, schema=schema, orient="row")
     run(con, "raw.drop_calendar")
     run(con, "raw.drop_plans")

@@ -60,7 +60,7 @@ def _rises(seconds: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _believed(seconds: np.ndarray, levels: np.ndarray, busy: float, usual_step: float) -> np.ndarray:
     believed = np.ones(len(levels), dtype=bool)
-    for fall in np.flatnonzero(np.diff(levels) < 0) + 1:
+    for fall in (np.flatnonzero(np.diff(levels) < 0) + 1).tolist():
         if not believed[fall]:
             continue
         earlier = np.flatnonzero(believed[max(fall - _LONGEST_FALSE_RUN, 0) : fall]) + max(

@@ -22,8 +22,13 @@ def meter_cells(table: Table, spec: MeterSource, rejects: Rejects) -> list[pl.Da
     positions = [int(position) for position in layout["position"]]
     chunks = []
     for chunk in reader.chunks(positions):
-        keys = {"series": spec.meter, "register": spec.direction, "unit": spec.unit_column}
-        kept = [
+        keys = {
+            "series": spec.meter,
+            "register": spec.direction,
+            "unit": spec.unit_column,
+            "status": spec.status,
+        }
+        kept: list[str] = [
             name
             for name in ("line", "wall", "utc_offset", "end", "end_offset", "number")
             if name in chunk.columns
@@ -34,6 +39,11 @@ def meter_cells(table: Table, spec: MeterSource, rejects: Rejects) -> list[pl.Da
             layout["position"].to_list(), index=kept, variable_name="position", value_name="text"
         )
         cells = cells.join(layout, on="position", maintain_order="left").drop("position")
+        if spec.status:
+            says_zero = pl.col("status").str.to_lowercase().is_in([word.lower() for word in spec.zero])
+            cells = cells.with_columns(pl.col("text").fill_null(pl.when(says_zero).then(pl.lit("0")))).drop(
+                "status"
+            )
         if spec.direction:
             cells = _by_register(cells, spec, table.name)
         if spec.unit_column:

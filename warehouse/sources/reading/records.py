@@ -6,6 +6,7 @@ readings whose file has long been overwritten.
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import polars as pl
 
@@ -19,22 +20,20 @@ from warehouse.sources.reading.rejects import Rejects
 from warehouse.sources.specs import FileSource, MeterSource, WeatherSource
 
 _INSTANT = pl.Datetime("us")
-WRITTEN = pl.Schema(
-    {
-        "series": pl.String,
-        "channel": pl.String,
-        "is_export": pl.Boolean,
-        "issued": _INSTANT,
-        "issued_offset": pl.Int32,
-        "wall": _INSTANT,
-        "utc_offset": pl.Int32,
-        "fold": pl.Int32,
-        "is_start": pl.Boolean,
-        "seconds": pl.Int32,
-        "written": pl.Float64,
-        "unit": pl.String,
-    }
-)
+WRITTEN: dict[str, Any] = {
+    "series": pl.String,
+    "channel": pl.String,
+    "is_export": pl.Boolean,
+    "issued": _INSTANT,
+    "issued_offset": pl.Int32,
+    "wall": _INSTANT,
+    "utc_offset": pl.Int32,
+    "fold": pl.Int32,
+    "is_start": pl.Boolean,
+    "seconds": pl.Int32,
+    "written": pl.Float64,
+    "unit": pl.String,
+}
 PLACED = ("issued_at", "ts", "until", "value")
 BATCH_ROWS = 1_000_000
 
@@ -156,7 +155,7 @@ def checked(rows: pl.DataFrame, spec: FileSource, zone: str, rejects: Rejects) -
         )
         advice = "If the file mixes meters, registers or forecasts, name the column that tells them apart."
         rejects.refuse_if_many({_CONFLICT}, given["line"].n_unique(), 0.2, advice)
-    return records.select(pl.col(*WRITTEN), *PLACED).cast(dict(WRITTEN))  # type: ignore[arg-type]
+    return records.select(pl.col(*WRITTEN), *PLACED).cast(WRITTEN)  # type: ignore[arg-type]
 
 
 def _value(spec: FileSource) -> pl.Expr:

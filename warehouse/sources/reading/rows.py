@@ -7,8 +7,14 @@ import polars as pl
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
 from warehouse.sources.cells.numbers import find_decimal, is_blank, parse_numbers
-from warehouse.sources.cells.stamps import COUNTS, find_time_format, parse_stamps, swap_day_and_month
-from warehouse.sources.containers.table import Table
+from warehouse.sources.cells.stamps import (
+    COUNTS,
+    RANGE_MARK,
+    find_time_format,
+    parse_stamps,
+    swap_day_and_month,
+)
+from warehouse.sources.containers.table import Table, plain
 from warehouse.sources.reading.rejects import Rejects
 from warehouse.sources.specs import FileSource
 
@@ -17,6 +23,7 @@ NOT_A_NUMBER = "is not a number"
 NO_TIME = "has no time"
 NO_NAME = "is in a row that does not say whose it is"
 TOO_MANY_CELLS = "lies beyond the header's last column"
+OTHER_TABLE = "stands under a second header, with other columns"
 
 _TOTALS = r"(?i)\b(sub)?(tota|sum|som|gesamt|average|mean|avg|min|max|count|razem|yhteens)"
 
@@ -32,6 +39,7 @@ class RowReader:
         self.table, self.spec, self.rejects = table, spec, rejects
         self.time_format, self.decimal = spec.time_format, spec.decimal
         self.rows = 0
+        self._is_past_table = False
 
     def cell(self, column: str) -> pl.Expr:
         return pl.col(str(self.table.position(column)))
@@ -45,8 +53,10 @@ class RowReader:
         positions = sorted({*map(self.table.position, self.spec.named_columns()), *more})
         for chunk in self.table.chunks(positions):
             chunk = chunk.filter(pl.any_horizontal(pl.exclude("line", "overflow").is_not_null()))
+            chunk = self._under_header(chunk, positions)
             if len(chunk):
                 yield self._timed(chunk, positions)
+        self.rejects.refuse_if_many({OTHER_TABLE}, self.rows, 0.1, "Give each table a file of its own.")
         self.rejects.refuse_if_many(
             {NOT_A_TIME, NO_TIME}, self.rows, 0.05, "Check time and time_format in metercast.toml."
         )
@@ -60,10 +70,12 @@ class RowReader:
             "Every row needs the header's columns, and a cell that holds the separator needs quotes.",
         )
 
-    def stamps(self, chunk: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-        """`text`, `wall` and `utc_offset` for each row."""
+    def stamps(self, chunk: pl.DataFrame, columns: Sequence[str], side: int = 0) -> pl.DataFrame:
+        """`text`, `wall` and `utc_offset` for each row. `side` picks from a range that fills one cell."""
         cells = [self.cell(column) for column in columns]
         joined = pl.concat_str(cells, separator=" ") if len(cells) > 1 else cells[0]
+        if self.spec.time == self.spec.end:
+            joined = joined.str.replace(RANGE_MARK, "${1}|${2}").str.split("|").list.get(side)
         texts = chunk.select(joined.alias("text")).to_series()
         self.time_format = self.time_format or find_time_format(texts, self.table.name)
         stamps = parse_stamps(texts, self.time_format or "%Y-%m-%d").with_columns(texts)
@@ -90,9 +102,26 @@ class RowReader:
         self.rejects.add(cells.filter(~is_named).drop_nulls("written"), pl.col("written"), NO_NAME)
         return cells.filter(is_named)
 
+    def _under_header(self, chunk: pl.DataFrame, positions: list[int]) -> pl.DataFrame:
+        """Exports pasted end to end repeat the header. One that differs begins another table."""
+        time = self.cell(self.spec.time[0])
+        is_header = time.eq_missing(self.table.columns[self.table.position(self.spec.time[0])])
+        cut = 0 if self._is_past_table else None
+        for row in chunk.filter(is_header).rows(named=True):
+            if cut is None and any(
+                plain(row[str(at)] or "") != plain(self.table.columns[at]) for at in positions
+            ):
+                cut, self._is_past_table = row["line"], True
+        if cut is not None:
+            self.rejects.add(chunk.filter(pl.col("line") > cut), time, OTHER_TABLE)
+            chunk = chunk.filter(pl.col("line") < cut)
+        return chunk.filter(~is_header)
+
     def _timed(self, chunk: pl.DataFrame, positions: list[int]) -> pl.DataFrame:
         spec = self.spec
         chunk = chunk.hstack(self.stamps(chunk, spec.time))
+        if spec.stamp == "end":
+            chunk = chunk.with_columns(_closing_midnights(chunk["wall"]))
         is_timed = pl.col("wall").is_not_null()
         if spec.number:
             number = self.cell(spec.number).str.extract(r"^\D{0,2}(\d{1,3})(?:[.,]0+)?$").cast(pl.Int32)
@@ -102,7 +131,7 @@ class RowReader:
             )
             is_timed &= (pl.col("number") >= 1).fill_null(False)
         if spec.end:
-            ends = self.stamps(chunk, spec.end)
+            ends = self.stamps(chunk, spec.end, -1)
             chunk = chunk.with_columns(end=ends["wall"], end_offset=ends["utc_offset"], end_text=ends["text"])
             is_unread = pl.col("end").is_null() & ~is_blank(pl.col("end_text"))
             chunk = chunk.with_columns(text=pl.when(is_timed & is_unread).then("end_text").otherwise("text"))
@@ -118,11 +147,6 @@ class RowReader:
 
     def _set_aside(self, untimed: pl.DataFrame, positions: list[int]) -> int:
         whole = pl.concat_str([pl.col(str(at)) for at in positions], separator=" ", ignore_nulls=True)
-        time_column = self.spec.time[0]
-        is_header = (
-            self.cell(time_column) == self.table.columns[self.table.position(time_column)]
-        ).fill_null(False)
-        untimed = untimed.filter(~is_header)
         is_remark = whole.str.contains(_TOTALS) | ~whole.str.contains(r"\d") | whole.str.starts_with("#")
         self.rejects.add(untimed.filter(is_remark), whole, "is a total or a remark")
         rest = untimed.filter(~is_remark)
@@ -146,3 +170,17 @@ class RowReader:
                 f'"{self.time_format}". If the day and month are the other way round in the whole file, '
                 f'set time_format = "{swapped}".'
             )
+
+
+def _closing_midnights(walls: pl.Series) -> pl.Series:
+    """Some files write a day's last stamp as 00:00 of that same day, where 24:00 is meant."""
+    wall = pl.col("value")
+    runs = walls.drop_nulls().rle().struct.unnest()
+    runs = runs.reverse() if runs.select(wall.diff().dt.total_seconds().sign().sum() < 0).item() else runs
+    closes = (wall.shift().dt.truncate("1d") == wall) & (wall.shift().dt.hour() == 23)
+    midnights = runs.with_columns(closes=closes.fill_null(False)).filter(wall == wall.dt.truncate("1d"))
+    if midnights.is_empty() or not midnights["closes"].all():
+        return walls
+    stamp = pl.col("wall")
+    later = pl.when(stamp == stamp.dt.truncate("1d")).then(stamp + pl.duration(days=1)).otherwise(stamp)
+    return walls.to_frame().select(later).to_series()

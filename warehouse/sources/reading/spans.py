@@ -1,5 +1,7 @@
 """How long each row's interval is. The stamps show it, and it may change along a file."""
 
+from typing import Any
+
 import polars as pl
 
 from warehouse.sources.reading.clock import DAY, SERIES, localise
@@ -100,7 +102,7 @@ def _finest(step: pl.Expr) -> pl.Expr:
     return pl.when((step % step.min() == 0).all()).then(step.min())
 
 
-def _is_plain(stamps: pl.DataFrame, shortest: object) -> bool:
+def _is_plain(stamps: pl.DataFrame, shortest: Any) -> bool:
     """Whether every series has this one interval, and otherwise only gaps."""
     step = pl.col("step")
     gaps = stamps.with_row_index().filter(step != shortest)

@@ -38,8 +38,8 @@ def weather_cells(table: Table, spec: WeatherSource, rejects: Rejects) -> list[p
         keys = pl.col(name for name in chunk.columns if not name.isdigit() and name != "end_text")
         if spec.period == timedelta(days=1) and "number" not in chunk.columns:
             # The rows of a day mostly repeat each other, and one of them is enough.
-            cells = [reader.cell(column) for column in set(spec.columns.values())]
-            once = chunk.filter(pl.struct("series", pl.col("wall").dt.date(), *cells).is_first_distinct())
+            values = [reader.cell(column) for column in set(spec.columns.values())]
+            once = chunk.filter(pl.struct("series", pl.col("wall").dt.date(), *values).is_first_distinct())
             if (
                 not spec.issued
                 and len(once) <= once.select(pl.struct("series", pl.col("wall").dt.date()).n_unique()).item()

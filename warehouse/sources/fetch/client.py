@@ -1,0 +1,69 @@
+"""Polite requests to a weather service: one at a time, paced, with timeouts and a few retries."""
+
+import time
+from typing import Any
+
+import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from warehouse.errors import MetercastError
+
+TIMEOUT_SECONDS = 60.0
+ATTEMPTS = 4
+FIRST_WAIT_SECONDS = 2.0
+# A wait of more than a minute means an hourly or daily limit, which is left to a later run.
+LONGEST_WAIT_SECONDS = 65.0
+CALLS_PER_RUN = 4500
+
+
+class Client:
+    def __init__(self, name: str, calls_per_minute: float) -> None:
+        self._name, self._pace = name, 60 / calls_per_minute
+        self._free_at, self._calls = 0.0, 0.0
+
+    def get(self, url: str, parameters: dict[str, Any], *, calls: float = 1) -> Any:
+        """The JSON answer. `calls` is what the service counts this request as."""
+        if self._calls + calls > CALLS_PER_RUN:
+            raise MetercastError(
+                f"{self._name}: stopped short of its hourly limit. Run `weather` again in an hour."
+            )
+        time.sleep(max(self._free_at - time.monotonic(), 0))
+        self._calls += calls
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass), stop=stop_after_attempt(ATTEMPTS), wait=_wait, reraise=True
+        )
+        try:
+            return retrying(_request, url, parameters)
+        except httpx.HTTPStatusError as error:
+            answer = " ".join(error.response.text.split())[:200]
+            raise MetercastError(f"{self._name} answered {error.response.status_code}: {answer}") from None
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            raise MetercastError(f"{self._name} gave no usable answer: {error}") from None
+        finally:
+            self._free_at = time.monotonic() + calls * self._pace
+
+
+def _request(url: str, parameters: dict[str, Any]) -> Any:
+    response = httpx.get(url, params=parameters, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "metercast"})
+    return response.raise_for_status().json()
+
+
+def _asked_wait(error: BaseException | None) -> float | None:
+    if not isinstance(error, httpx.HTTPStatusError):
+        return None
+    asked = error.response.headers.get("Retry-After", "")
+    return float(asked) if asked.isdigit() else 60.0 if error.response.status_code == 429 else None
+
+
+def _may_pass(error: BaseException) -> bool:
+    if not isinstance(error, httpx.HTTPStatusError):
+        return isinstance(error, httpx.TransportError)
+    is_long = (_asked_wait(error) or 0) > LONGEST_WAIT_SECONDS or any(
+        w in error.response.text for w in ("Hourly API", "Daily API")
+    )
+    return error.response.status_code in (429, 500, 502, 503, 504) and not is_long
+
+
+def _wait(state: RetryCallState) -> float:
+    asked = _asked_wait(state.outcome.exception() if state.outcome else None)
+    return FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1) if asked is None else asked

@@ -1,0 +1,147 @@
+"""What a source was understood to hold, in a few lines for a person to check."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from warehouse.durations import format_duration
+from warehouse.progress import count
+from warehouse.sources.raw.netting import net_readings
+from warehouse.sources.specs import FileSource, MeterSource, WeatherSource, file_zone, site_zone
+
+_SHOWN = 12
+_STORED_IN = {"temperature": "°C", "dew": "°C", "humidity": "%", "cloud": "%", "wind": "m/s"}
+
+
+def summarise(spec: FileSource, batches: Iterable[pl.DataFrame], project_zone: str) -> list[str]:
+    """No lines where the records hold no value."""
+    usable = (records for batch in batches if len(records := batch.drop_nulls("value")))
+    if isinstance(spec, MeterSource):
+        return _meters(spec, usable, project_zone)
+    frames = [_variables(records) for records in usable]
+    if not frames:
+        return []
+    totals = (
+        pl.concat(frames)
+        .group_by("series", "channel", maintain_order=True)
+        .agg(
+            pl.col("len", "total", "issues").sum(),
+            pl.col("ts", "wall", "step").min(),
+            pl.col("until", "last").max(),
+        )
+    )
+    return _weather(spec, totals, project_zone) if isinstance(spec, WeatherSource) else _calendar(totals)
+
+
+def _meters(spec: MeterSource, batches: Iterable[pl.DataFrame], project_zone: str) -> list[str]:
+    parts, units, exported, has_offsets = [], set(), 0.0, True
+    length = (pl.col("until") - pl.col("ts")).dt.total_seconds()
+    for records in batches:
+        units |= set(records["unit"].unique())
+        has_offsets &= not records["utc_offset"].has_nulls()
+        readings = net_readings(records.with_columns(load_id=0, source_id=0))
+        if len(exports := records.filter("is_export")):
+            exported -= float(net_readings(exports.with_columns(load_id=0, source_id=0))["kwh"].sum())
+        parts.append(
+            readings.group_by("meter_id").agg(
+                pl.len(),
+                pl.col("kwh").sum(),
+                pl.col("ts").min(),
+                pl.col("until").max(),
+                gaps=(pl.col("ts") > pl.col("until").shift()).sum(),
+                covered=length.sum(),
+                steps=length.median().round().cast(pl.Int64).implode()
+                if spec.cumulative
+                else length.unique(),
+            )
+        )
+    if not parts or not len(every := pl.concat(parts)):
+        return []
+    meters = (
+        every.group_by("meter_id")
+        .agg(pl.col("len", "kwh", "gaps", "covered").sum(), pl.col("ts").min(), pl.col("until").max())
+        .sort("meter_id")
+    )
+    missing = meters.select((length - pl.col("covered")).clip(0).sum()).item() / 3600
+    steps = [_step(seconds) for seconds in every["steps"].explode().unique().sort()]
+    unit = spec.unit or ", ".join(sorted(units))
+    meaning = (
+        "a running register"
+        if spec.cumulative
+        else "energy in each interval"
+        if unit.endswith("h")
+        else "mean power"
+    )
+    total, gaps = float(meters["kwh"].sum()), int(meters["gaps"].sum())
+    net = f" ({total + exported:,.3f} imported less {exported:,.3f} exported)" if exported else ""
+    stamps = f", at each interval's {spec.stamp}" if "stamp" in spec.model_fields_set else ""
+    clock = "with their own offsets" if has_offsets else f"in {file_zone(spec, project_zone)}"
+    names = ", ".join(meters["meter_id"][:_SHOWN]) + (
+        f" and {len(meters) - _SHOWN:,} more" * (len(meters) > _SHOWN)
+    )
+    return [
+        f"meters    {names} (local time {site_zone(spec, project_zone)})",
+        f"span      {_span(meters['ts'].min(), meters['until'].max())}",
+        f"stamps    {clock}{stamps}",
+        f"interval  {'about ' * spec.cumulative}{', '.join(dict.fromkeys(steps[:6]))}",
+        f"unit      {unit}, {meaning}",
+        f"total     {total:,.3f} kWh{net} in {count(int(meters['len'].sum()), 'reading')}",
+        f"gaps      {f'{gaps:,}, of {missing:,.4g} hours in all' if gaps else 'none'}",
+    ]
+
+
+def _variables(records: pl.DataFrame) -> pl.DataFrame:
+    return records.group_by("series", "channel", maintain_order=True).agg(
+        pl.len(),
+        pl.col("ts", "wall").min(),
+        pl.col("until").max(),
+        total=pl.col("value").sum(),
+        last=pl.col("wall").max(),
+        step=pl.col("seconds").mode().min(),
+        issues=pl.col("issued_at").drop_nulls().n_unique(),
+    )
+
+
+def _weather(spec: WeatherSource, totals: pl.DataFrame, project_zone: str) -> list[str]:
+    issues = totals["issues"].max()
+    known = (
+        f"forecasts from {issues!s} issue times" if issues else "observed, known at the end of each period"
+    )
+    lines = [
+        f"stations  {', '.join(totals['series'].unique(maintain_order=True)[:_SHOWN])}",
+        f"span      {_span(totals['ts'].min(), totals['until'].max())}",
+        f"stamps    in {file_zone(spec, project_zone)}, unless they have an offset",
+        f"known     {f'forecasts, {format_duration(spec.lead)} ahead' if spec.lead else known}",
+    ]
+    variables = totals.group_by("channel", maintain_order=True).agg(
+        pl.col("len", "total").sum(), pl.col("step").min()
+    )
+    for variable, size, total, step in variables.rows():
+        unit = _STORED_IN.get(variable.split("_")[0], "")
+        mean = f"mean {total / size:,.3f} {unit}".strip()
+        lines.append(
+            f"{variable:9} {spec.columns[variable]!r}: {count(size, 'value')} of {_step(step)}, {mean}"
+        )
+    return lines
+
+
+def _calendar(totals: pl.DataFrame) -> list[str]:
+    lines = [f"span      {totals['wall'].min():%Y-%m-%d} to {totals['last'].max():%Y-%m-%d}"]  # type: ignore[str-bytes-safe]
+    for name, size, total, step in totals.select("channel", "len", "total", "step").rows():
+        if name:
+            lines.append(
+                f"{name:9} {count(size, 'value')} of {_step(step)}, mean {total / size:,.3f}, known ahead"
+            )
+        else:
+            lines.append(f"closed    {count(round(total), 'day')} of the {size:,} listed")
+    return lines
+
+
+def _span(first: object, last: object) -> str:
+    assert isinstance(first, datetime) and isinstance(last, datetime)
+    return f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
+
+
+def _step(seconds: int) -> str:
+    return "1d" if abs(seconds - 86400) <= 3600 else format_duration(timedelta(seconds=seconds))
