@@ -26,7 +26,7 @@ def published_file(project: Project) -> Path:
     return project.published / "metercast.duckdb"
 
 
-def publish(project: Project) -> None:
+def publish(project: Project, *, whole: bool = False) -> None:
     """The caller holds the job lock, and no connection to the working file."""
     target = published_file(project)
     try:
@@ -35,7 +35,7 @@ def publish(project: Project) -> None:
             editions = {mart.name: current_edition(con, mart) for mart in marts}
             draft = drafts.new(target)
             recorded, earlier = read_record(project)
-            reusable = earlier if _copy_if_intact(target, draft, recorded) else {}
+            reusable = earlier if not whole and _copy_if_intact(target, draft, recorded) else {}
             con.execute(f"attach {literal(draft)} as draft (read_write, storage_version 'v1.0.0')")
             _write_tables(con, marts, editions, reusable)
             _write_parquet(con, project.published, drafts, editions, reusable)

@@ -58,11 +58,14 @@ def read_marts(con: Connection, project: Project) -> list[Mart]:
     if not live:
         raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
     [(zones,)] = con.execute(statement("publish_zones"), [project.settings.timezone]).fetchall()
-    return [
-        _mart(con, project, node, zones)
-        for node in live
-        if node.definition.layer == "marts" and PRIVATE not in node.definition.tags
-    ]
+    return [_mart(con, project, node, zones) for node in live if _is_published(node)]
+
+
+def _is_published(node: Node) -> bool:
+    definition = node.definition
+    # A shipped view over the backtests is a study, which is read on demand and far too slow for every hour.
+    is_study = definition.is_shipped and node.is_view and "backtests" in definition.refs
+    return definition.layer == "marts" and PRIVATE not in definition.tags and not is_study
 
 
 def _mart(con: Connection, project: Project, node: Node, zones: str | None) -> Mart:

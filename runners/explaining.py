@@ -1,0 +1,174 @@
+"""Which features moved a forecast away from the usual one, in kWh.
+
+The usual forecast is the mean of what the model says at the same local time in earlier weeks. Starting from
+one such week, its inputs are swapped for today's one at a time, and each is credited with the change that it
+makes. The mean over weeks and orders estimates Shapley values, and always adds up to the whole difference.
+Only `predict` is called, so it works for any model.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+
+from runners.bands import volatility
+from runners.blending import FALLBACK, YOUNG_DAYS, blended, is_young, limits, never_negative
+from runners.frames import meters_per_batch, read_panel
+from runners.jobs.forecast import outdated_because
+from runners.panel import Panel, Rows, Values, matrix
+from runners.saved import SavedRun, load_run
+from runners.serving import FilesOf, blend_of, context, saved_files
+from runners.tasks import forecast_with
+from runners.workers import cores
+from warehouse import outputs
+from warehouse.errors import MetercastError, UsageError, suggest
+from warehouse.features import Feature
+from warehouse.project import Project
+from warehouse.store.opening import reading
+
+HISTORY = "load history"
+"""The past load, which models read directly as well as through features."""
+WEEKS = 6
+_COSTLY_WEEKS = 2
+
+Mixture = Mapping[str, int]
+"""For each input, the origin that it is taken from."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    origin: datetime
+    run_id: str
+    kwh: float
+    usual_kwh: float
+    compared_with: tuple[datetime, ...]
+    effects: pl.DataFrame
+    """feature; kwh, over the horizon, largest first; value and usual_value, the feature's mean."""
+
+
+def explain(project: Project, meter_id: str, as_of: datetime | None = None) -> Explanation:
+    with reading(project, as_of) as tables:
+        meters = {row["meter_id"]: row for row in outputs.read(tables, "serving").iter_rows(named=True)}
+        if meter_id not in meters:
+            raise UsageError(f"There is no meter {meter_id}. {suggest(meter_id, meters)}")
+        if meters[meter_id]["run_id"] is None:
+            raise MetercastError(f"No model forecasts {meter_id} yet. Run `metercast train` first.")
+        run = load_run(project, meters[meter_id]["run_id"])
+        if reason := outdated_because(run, tables, meter_id, meters[meter_id]["read_as"]):
+            raise MetercastError(f"{meter_id} has no forecast, because {reason}. Run `metercast train`.")
+        panel = read_panel(tables, run.features, [meter_id], context(run) + timedelta(weeks=WEEKS, hours=2))
+        batch = meters_per_batch(run.features, tables.grid, context(run), budget=10_000_000)
+    if not panel.meters.height:
+        raise MetercastError(f"{meter_id} has no usable reading, so it has no forecast.")
+    return attribute(run, saved_files(project, run), panel, batch)
+
+
+def attribute(run: SavedRun, files_of: FilesOf, panel: Panel, batch: int) -> Explanation:
+    """Explains the forecast from the last origin of a panel of one meter."""
+    origin = panel.series.height - panel.horizon
+    is_costly = any(run.members[name].costly for name in _members(run, panel))
+    earlier = _earlier_origins(panel, origin)[: _COSTLY_WEEKS if is_costly else WEEKS]
+    inputs = [HISTORY, *(feature.name for feature in run.features.features)]
+    rng, orders, mixtures = np.random.default_rng(0), [], []
+    for reference in earlier:
+        order = rng.permutation(len(inputs))
+        # An order and its reverse share out what any two inputs do together exactly.
+        for turns in (order.argsort(), order[::-1].argsort()):
+            orders.append(turns)
+            for swapped in range(len(inputs) + 1):
+                mixtures.append(dict(zip(inputs, np.where(turns < swapped, origin, reference), strict=True)))
+    totals = np.concatenate(
+        [_totals(run, files_of, panel, mixtures[at : at + batch]) for at in range(0, len(mixtures), batch)]
+    ).reshape(len(orders), -1)
+    effects = np.take_along_axis(np.diff(totals, axis=1), np.array(orders), axis=1).mean(axis=0)
+
+    def means(origins: Sequence[int]) -> list[float | None]:
+        return [None, *(_mean_value(panel, feature, np.array(origins)) for feature in run.features.features)]
+
+    frame = pl.DataFrame(
+        {"feature": inputs, "kwh": effects, "value": means([origin]), "usual_value": means(earlier)}
+    )
+    return Explanation(
+        origin=panel.series["ts"][origin],
+        run_id=run.run_id,
+        kwh=float(totals[:, -1].mean()),
+        usual_kwh=float(totals[:, 0].mean()),
+        compared_with=tuple(panel.series["ts"].gather(earlier)),
+        effects=frame.sort(pl.col("kwh").abs(), descending=True, maintain_order=True),
+    )
+
+
+def _earlier_origins(panel: Panel, origin: int) -> list[int]:
+    """The same local time in earlier weeks, newest first. For a meter too new for that, on earlier days."""
+    clock, known = panel.series["local_step"].to_numpy()[:origin], panel.meters["delay"][0] + 1
+    now = panel.series["local_step"][origin]
+    for days, history in ((7, YOUNG_DAYS * panel.steps_per_day), (1, 0)):
+        wanted = now - np.arange(1, WEEKS + 1) * days * panel.steps_per_day
+        rows = np.searchsorted(np.maximum.accumulate(clock), wanted[wanted >= clock[0]])
+        if found := rows[rows >= known + history].tolist():
+            return found
+    raise MetercastError(
+        f"{panel.meter_ids[0]} has too few readings to compare its forecast with a usual one."
+    )
+
+
+def _members(run: SavedRun, panel: Panel) -> set[str]:
+    blend = blend_of(run, panel.meter_ids[0])
+    return {FALLBACK, *(blend.weights if blend else ())}
+
+
+def _totals(run: SavedRun, files_of: FilesOf, panel: Panel, mixtures: Sequence[Mixture]) -> Values:
+    """The served forecast's energy over the horizon, for each mixture."""
+    mixed = _mixed(panel, mixtures, context(run).days * panel.steps_per_day + panel.meters["delay"][0])
+    origins, meter_id = mixed.meters["stop"].to_numpy() - panel.horizon, panel.meter_ids[0]
+    forecasts = {}
+    for name in _members(run, panel):
+        stage = files_of(run.members[name], meter_id), origins
+        [forecasts[name]] = forecast_with(run.members[name], mixed, [stage], threads=cores()).each
+    spread = blended(forecasts, blend_of(run, meter_id), volatility(mixed, origins), is_young(mixed, origins))
+    kwh = limits(spread, np.ones(origins.size, np.float32), never_negative(mixed, origins))["kwh"]
+    return kwh.sum(axis=1, dtype=np.float64)
+
+
+def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:
+    """One copy of the meter per mixture, up to `reach` rows before its origin and a horizon after."""
+    horizon = panel.horizon
+    offsets = [np.arange(-min(reach, mixture[HISTORY]), horizon) for mixture in mixtures]
+    lengths = np.array([offset.size for offset in offsets])
+    offset = np.concatenate(offsets)
+
+    def rows_of(name: str) -> Rows:
+        return np.repeat([mixture.get(name, mixture[HISTORY]) for mixture in mixtures], lengths) + offset
+
+    def swapped(frame: pl.DataFrame, width: int = 1) -> pl.DataFrame:
+        columns = []
+        for column in frame:
+            rows = pl.Series((rows_of(column.name)[:, None] * width + np.arange(width)).ravel())
+            columns.append(column.gather(rows.set(rows < 0, None)))
+        return pl.DataFrame(columns)
+
+    # Which of the coming days are workdays goes with that feature, and which past ones were with their loads.
+    workdays = np.where(offset < 0, rows_of(HISTORY), rows_of("is_workday"))
+    series = panel.series[rows_of(HISTORY)].with_columns(panel.series["is_workday"].gather(workdays))
+    unknown = pl.Series(offset >= -panel.meters["delay"][0])
+    return replace(
+        panel,
+        meters=panel.meters[[0] * len(mixtures)].with_columns(
+            start=pl.Series(lengths.cumsum() - lengths), stop=pl.Series(lengths.cumsum())
+        ),
+        series=series.with_columns(
+            series[name].set(unknown, None) for name in ("kwh", "actual_kwh", "target_kwh")
+        ),
+        by_origin=swapped(panel.by_origin),
+        by_ts=swapped(panel.by_ts),
+        by_pair=swapped(panel.by_pair, horizon),
+    )
+
+
+def _mean_value(panel: Panel, feature: Feature, origins: Rows) -> float | None:
+    steps = panel.step_rows(origins)
+    rows = {"origin": origins, "ts": steps, "pair": steps + origins[:, None] * (panel.horizon - 1)}
+    values, _ = matrix(getattr(panel, f"by_{feature.grain}").select(feature.name), rows[feature.grain])
+    return None if np.isnan(values).all() else float(np.nanmean(values))

@@ -1,0 +1,112 @@
+"""Copies the published file into a PostgreSQL schema, in one transaction.
+
+Rows are deleted and inserted. Dropping a table would lose its grants and views, and TRUNCATE would block
+readers, or show an empty table to one that began earlier.
+"""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+import adbc_driver_postgresql.dbapi as adbc
+
+from warehouse.database import Connection, identifier, literal, statement
+from warehouse.errors import MetercastError, UsageError
+from warehouse.progress import say
+from warehouse.publishing.edition import Edition
+
+LEDGER = "_metercast_editions"
+"""One row per table that metercast wrote in the schema, and the edition that it holds."""
+_TYPES = {"VARCHAR": "text", "DOUBLE": "double precision", "TIMESTAMP": "timestamp without time zone"}
+
+
+def check_url(url: str) -> None:
+    """The URL is not repeated in the message, since it holds the secret."""
+    if re.search(r"://[^@]*:[^@]*@|password\s*=", unquote(url), re.IGNORECASE):
+        raise UsageError(
+            "Leave the password out of --to, where other users and the shell's history can see it. "
+            "Set the environment variable PGPASSWORD instead."
+        )
+
+
+def write_postgres(
+    published: Connection, editions: Mapping[str, Edition], url: str, schema: str, *, whole: bool
+) -> None:
+    try:
+        with adbc.connect(url) as server, server.cursor() as cursor:
+            held = _begin(cursor, schema)
+            for name, edition in editions.items():
+                _Table(published, cursor, schema, name).update(edition, held.get(name), whole=whole)
+            server.commit()
+    except adbc.Error as error:
+        raise MetercastError(f"Nothing was published to PostgreSQL: {str(error).strip()}") from None
+
+
+def _rows(cursor: Any, sql: str, *parameters: str) -> list[tuple]:
+    cursor.execute(sql, parameters or None)
+    return cursor.fetchall()
+
+
+def _begin(cursor: Any, schema: str) -> dict[str, Edition]:
+    """Waits for any other publisher to the schema, then gives the editions that the schema holds."""
+    for setting in ("time zone 'UTC'", "standard_conforming_strings = on", "lock_timeout = '60s'"):
+        cursor.execute(f"set local {setting}")
+    _rows(cursor, "select pg_advisory_xact_lock(hashtext($1))::text", f"metercast {schema}")
+    # `if not exists` would need the right to create schemas even where this one is there.
+    if not _rows(cursor, "select 1 from pg_namespace where nspname = $1", schema):
+        cursor.execute(f"create schema {identifier(schema)}")
+    ledger = f"{identifier(schema)}.{LEDGER}"
+    if not _rows(cursor, statement("publish_postgres_columns"), ledger):
+        cursor.execute(f"create table {ledger} (name text primary key, edition text not null)")
+    return {name: Edition.from_json(text) for name, text in _rows(cursor, f"select * from {ledger}")}
+
+
+class _Table:
+    def __init__(self, published: Connection, cursor: Any, schema: str, name: str) -> None:
+        self.published, self.cursor, self.schema, self.name = published, cursor, schema, name
+        self.qualified = f"{identifier(schema)}.{identifier(name)}"
+
+    def update(self, edition: Edition, held: Edition | None, *, whole: bool) -> None:
+        present = dict(_rows(self.cursor, statement("publish_postgres_columns"), self.qualified))
+        if present and held is None:
+            raise MetercastError(
+                f"Nothing was published: {self.schema}.{self.name} exists, and metercast did not make it. "
+                "Rename it, or choose another schema with --schema."
+            )
+        if whole or not present or held is None or held.shape != edition.shape:
+            self._shape(present, edition.time)
+            self._replace("true")
+        elif changed := edition.changed_since(held):
+            self._replace(edition.rows_of(changed))
+        else:
+            return
+        self.cursor.execute(
+            f"insert into {identifier(self.schema)}.{LEDGER} values ($1, $2)"
+            " on conflict (name) do update set edition = excluded.edition",
+            (self.name, edition.to_json()),
+        )
+
+    def _shape(self, present: Mapping[str, str], time: str | None) -> None:
+        """Adds and retypes columns. One that has gone stays, as NULL, because a user's view may name it."""
+        run, table = self.cursor.execute, self.qualified
+        described = self.published.execute(statement("publish_columns"), [self.name]).fetchall()
+        if not present:
+            run(f"create table {table} ()")
+        for name, duckdb_type, comment, _ in described:
+            column, kind = identifier(name), _TYPES.get(duckdb_type, duckdb_type.lower())
+            if name not in present:
+                run(f"alter table {table} add column {column} {kind}")
+            elif present[name] != kind:
+                run(f"alter table {table} alter column {column} type {kind} using null")
+            run(f"comment on column {table}.{column} is {literal(comment or '')}")
+        run(f"comment on table {table} is {literal(described[0][-1] or '')}")
+        if time and not present:
+            run(f"create index on {table} ({identifier(time)})")
+        if gone := present.keys() - {name for name, *_ in described}:
+            say(f"{self.name} no longer has {', '.join(sorted(gone))}, which PostgreSQL keeps as NULL.")
+
+    def _replace(self, condition: str) -> None:
+        self.cursor.execute(f"delete from {self.qualified} where {condition}")
+        rows = self.published.sql(f"from {identifier(self.name)} where {condition}").to_arrow_reader(100_000)
+        self.cursor.adbc_ingest(self.name, rows, mode="append", db_schema_name=self.schema)
