@@ -21,7 +21,23 @@ class Recipe:
     """The ensemble is the best plain mean of the best models, and not a weighted one."""
 
 
-RECIPES = {recipe.name: recipe for recipe in [Recipe("default", ("network", "trees", "linear"))]}
+# The paper gives these one row of inputs per origin, with the calendar of its first step alone.
+_FROM_ONE_ROW = ("mlr", "ann", "rf", "xgboost", "lstm", "cnn", "tcn")
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in [
+        Recipe("default", ("network", "trees", "linear")),
+        Recipe(
+            "valladolid",
+            (*_FROM_ONE_ROW, "tft"),
+            features="valladolid",
+            settings={model: {"ahead": False} for model in _FROM_ONE_ROW},
+            means_of_the_best=True,
+        ),
+        Recipe("t96", ("t96",), features="t96", test_share=0.3),
+    ]
+}
 
 
 def find_recipe(name: str) -> Recipe:

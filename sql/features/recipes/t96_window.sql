@@ -1,0 +1,9 @@
+-- One row per meter and origin: the last day of load (96 values at 15 minutes), oldest first.
+{{ config(recipe='t96', materialized='view', lookback='1d') }}
+
+select
+    meter_id,
+    known_at as origin,
+    list(kwh) over (partition by meter_id order by ts rows {{ var('steps_per_day') - 1 }} preceding) as window_kwh
+from {{ ref('load_filled') }}
+where kwh is not null
