@@ -1,0 +1,72 @@
+"""What repeats in a meter's load, and which features go with it."""
+
+import numpy as np
+import polars as pl
+from sklearn.ensemble import RandomForestRegressor
+from statsmodels.tsa.stattools import acf, levinson_durbin
+
+from runners.models.parts.features import shares
+from runners.models.parts.inputs import Inputs
+from runners.models.parts.scaling import scaled, standard
+from runners.panel import Panel, Rows
+
+NOTABLE_PACF = 0.1
+_SHOWN_DAYS, _SUGGESTED_DAYS, _FOREST_ROWS = 8, 2, 5000
+
+
+def autocorrelation(kwh: np.ndarray, steps_per_day: int) -> pl.DataFrame:
+    """The suggestion is the last lag within two days whose PACF is both notable and far beyond chance."""
+    lags = min(_SHOWN_DAYS * steps_per_day, kwh.size // 4)
+    if lags < 1 or not np.ptp(kwh):
+        return pl.DataFrame()
+    plain = acf(kwh, nlags=lags, fft=True)
+    partial = levinson_durbin(plain, nlags=lags, isacov=True)[2]
+    notable = np.abs(partial[: _SUGGESTED_DAYS * steps_per_day + 1]) >= max(
+        NOTABLE_PACF, 4 / np.sqrt(kwh.size)
+    )
+    rows = pl.DataFrame({"lag": np.arange(lags + 1), "acf": plain, "pacf": partial})
+    return rows.with_columns(is_suggested=pl.col("lag") == max(1, np.flatnonzero(notable).max(initial=1)))[1:]
+
+
+def decomposition(panel: Panel) -> pl.DataFrame:
+    """Classical and additive: a week's moving mean, then the mean shapes of the local day and week."""
+    day, week = panel.steps_per_day, 7 * panel.steps_per_day
+    series = panel.series.with_columns(
+        trend=pl.col("kwh").cast(pl.Float64).rolling_mean(week, center=True),
+        phase=pl.col("local_step") % week,
+    )
+    left = pl.col("kwh") - pl.col("trend")
+    shapes = series.group_by("phase").agg(seasonal=left.mean())
+    shapes = shapes.with_columns(daily=pl.col("seasonal").mean().over(pl.col("phase") % day))
+    return series.join(shapes, on="phase", maintain_order="left").select(
+        *("ts", "kwh", "trend", "daily"),
+        weekly=pl.col("seasonal") - pl.col("daily"),
+        remainder=left - pl.col("seasonal"),
+    )
+
+
+def feature_screen(panel: Panel, origins: Rows, seed: int) -> pl.DataFrame:
+    """Against the load at the last step. A window's correlations are those of its newest value."""
+    inputs = Inputs(panel)
+    origins = origins[np.isfinite(inputs.targets(origins)[:, -1])]
+    names = inputs.row_names(1)
+    if origins.size < panel.steps_per_day or not names:
+        return pl.DataFrame()
+    rows, load = inputs.row(origins, inputs.steps[-1:]), inputs.targets(origins)[:, -1]
+    some = np.random.default_rng(seed).permutation(origins.size)[:_FOREST_ROWS]
+    forest = RandomForestRegressor(50, min_samples_leaf=5, max_features=0.33, random_state=seed)
+    importances = shares(
+        names, forest.fit(scaled(rows[some], standard(rows)), load[some]).feature_importances_
+    )
+    screened = []
+    for name, column in dict(zip(names, rows.T, strict=True)).items():
+        pairs = pl.DataFrame({"feature": column, "load": load}).cast(pl.Float64).drop_nans()
+        screened.append(
+            pairs.select(
+                feature=pl.lit(name),
+                pearson=pl.corr("feature", "load"),
+                spearman=pl.corr("feature", "load", method="spearman"),
+                importance=pl.lit(importances.get(name, 0.0)),
+            )
+        )
+    return pl.concat(screened).fill_nan(None).sort("importance", "feature", descending=[True, False])
