@@ -15,7 +15,9 @@ class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
-        except MetercastError as error:
+        except BrokenPipeError:
+            raise
+        except (MetercastError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             context.exit(2 if isinstance(error, UsageError) else 1)
 

@@ -43,6 +43,13 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
                 for schema in sorted((SHIPPED_SQL / "schema").glob("*.sql")):
                     con.execute(schema.read_text("utf-8"))
         yield con
+    except (
+        duckdb.IOException,
+        duckdb.FatalException,
+        duckdb.TransactionException,
+        duckdb.OutOfMemoryException,
+    ) as error:
+        raise MetercastError(f"{path} could not be updated, and is as it was: {error}") from None
     finally:
         con.close()
 

@@ -80,7 +80,7 @@ def running(project: Project, command: str, as_of: datetime | None = None) -> It
     with alone(project, command):
         try:
             yield job
-        except MetercastError as error:
+        except (MetercastError, OSError) as error:
             # The first error is the one to report, even if it also keeps the record from being written.
             with suppress(MetercastError, OSError, duckdb.Error), writing(project, catch_up=False) as tables:
                 job.record(tables, str(error))

@@ -2,7 +2,7 @@
 select
     model,
     count(*) as meters,
-    geomean(1 - skill) filter (where skill < 1) as mae_over_baseline,
+    geomean(case when skill < 1 then 1 - skill end) as mae_over_baseline,
     count(*) filter (where skill > 0) as beats_baselines,
     median(cv_rmse) as median_cv_rmse,
     avg(coverage) as coverage

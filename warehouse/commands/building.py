@@ -38,6 +38,9 @@ target_option = click.option(
     "--target", "-t", default="prod", callback=_parse_target, help="Work beside the live tables, e.g. in dev."
 )
 vars_option = click.option("--vars", "variables", callback=_parse_vars, help="Values for var(), as YAML.")
+check_option = click.option(
+    "--check/--no-check", default=True, help="The look-ahead check. `train` runs any that was skipped."
+)
 format_option = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table"
 )
@@ -54,9 +57,7 @@ def selection_options(command: Callable) -> Callable:
 @selection_options
 @as_of_option
 @click.option("--full-refresh", is_flag=True, help="Rebuild and recheck even what is up to date.")
-@click.option(
-    "--check/--no-check", default=True, help="The look-ahead check. `train` runs any that was skipped."
-)
+@check_option
 def build(as_of: datetime | None, full_refresh: bool, check: bool, **selection: Any) -> None:
     """Load the files, build and test the SQL models, then make them live."""
     from warehouse.database import connect

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from warehouse.commands.building import chosen, format_option, selection_options, target_option, vars_option
+from warehouse.commands.building import (
+    check_option,
+    chosen,
+    format_option,
+    selection_options,
+    target_option,
+    vars_option,
+)
 from warehouse.commands.options import current_project
 from warehouse.errors import MetercastError
 from warehouse.printing import write_rows
@@ -139,6 +146,7 @@ def diff(model: str, old: str | None, new: str | None, target: str) -> None:
 @click.argument("model")
 @click.argument("version", required=False)
 @click.option("--release", is_flag=True, help="Lift the pin, and build the file again.")
+@check_option
 @vars_option
 @target_option
 def rollback(model: str, version: str | None, release: bool, **options: Any) -> None:

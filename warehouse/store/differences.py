@@ -50,26 +50,32 @@ def first_mismatch(
     ]
     pairs = ", ".join(f"a.{name}, b.{name}" for name in ["is_present", *map(identifier, columns)])
     which = "case " + " ".join(f"when {check} then {n}" for n, check in enumerate(checks)) + " end"
-    row = con.execute(
+    rows = con.execute(
         f"select {which} as first_fault, {', '.join(keys)}, {pairs}"
         f" from {sides[0]} as a full join {sides[1]} as b using ({', '.join(keys)})"
         f" where first_fault is not null order by {keys[-1]} desc limit 1"
-    ).fetchone()
-    if row is None:
+    ).fetchall()
+    if not rows:
         return None
+    [row] = rows
     fault, values = row[0], row[1 + len(keys) :]
     found = dict(zip(keys, row[1:], strict=False))
     return Mismatch(found, columns[fault - 1] if fault else None, *values[2 * fault : 2 * fault + 2])
 
 
 def count_unequal(con: Connection, relation: Relation, first: str, second: str, where: str) -> int:
-    """For relations with no known keys: the rows of either that the other lacks, floats rounded."""
-    columns = ", ".join(
-        f"round({name}, 6)::float" if relation.is_float(column) and not relation.is_list(column) else name
-        for column in relation.types
-        if (name := identifier(column))
+    """For relations with no known keys: the rows that have no match in the other, to within rounding."""
+    floats = [column for column in relation.types if relation.is_float(column)]
+    exact = [identifier(column) for column in relation.types if column not in floats]
+    window = f"partition by {', '.join(exact) or 1} order by {', '.join(map(identifier, floats)) or 1}"
+    a, b = (
+        f"(select *, row_number() over ({window}) as __copy from {name} where {where})"
+        for name in (first, second)
     )
-    a, b = (f"select {columns} from {name} where {where}" for name in (first, second))
+    same = " and ".join(f"a.{name} is not distinct from b.{name}" for name in [*exact, "__copy"])
+    faults = " or ".join(
+        ["a.__copy is null or b.__copy is null", *(differs(relation, column) for column in floats)]
+    )
     return con.execute(
-        f"select count(*) from (({a} except all {b}) union all ({b} except all {a}))"
+        f"select count(*) from {a} as a full join {b} as b on {same} where {faults}"
     ).fetchall()[0][0]

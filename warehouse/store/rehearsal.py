@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from sqlglot.tokens import TokenType
+
 from warehouse.database import Connection, among, identifier, open_duckdb, statement
 from warehouse.store import evaluate
 from warehouse.store.differences import first_mismatch
@@ -16,6 +18,7 @@ from warehouse.store.node import Node, with_ancestors
 from warehouse.store.purity import check_purity
 from warehouse.store.relation import Relation
 from warehouse.store.tables import Tables
+from warehouse.store.tokens import tokenize
 
 FULL = "whole"
 _SUBSET = 3
@@ -82,16 +85,27 @@ def rehearsals(tables: Tables, nodes: Sequence[Node]) -> Iterator[tuple[Rehearsa
         row[0]
         for row in tables.con.execute(statement("rehearsal_meters").format(facts=tables.facts)).fetchall()
     ]
-    if len(ranked) > _SUBSET and remaining:
+    few = list(dict.fromkeys([*ranked[:_SUBSET], *_named_meters(remaining, ranked)]))
+    if len(ranked) > len(few) and remaining:
         with closing(open_duckdb()) as con:
-            rehearsal = _copy_facts(tables, con, ranked[:_SUBSET])
+            rehearsal = _copy_facts(tables, con, few)
             rehearsal.rebuild(con, FULL, remaining, None)
-            alike = [node for node in remaining if _matches_fleet(tables, rehearsal, node, ranked[:_SUBSET])]
+            alike = [node for node in remaining if _matches_fleet(tables, rehearsal, node, few)]
             yield _with_gaps(rehearsal, alike), alike
         remaining = [node for node in remaining if node not in alike]
     if remaining:
         with closing(open_duckdb()) as con:
             yield _with_gaps(_copy_facts(tables, con, ranked), remaining), remaining
+
+
+def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]:
+    """SQL may treat a meter differently by its id, so one that fits each piece of text in it joins the subset."""
+    own = (node.definition for node in with_ancestors(nodes) if not node.definition.is_shipped)
+    tokens = (token for definition in own for token in tokenize(definition.sql))
+    for text in sorted(
+        {token.text.strip("%_^$.*") for token in tokens if token.token_type == TokenType.STRING}
+    ):
+        yield from [text] if text in meters else [meter for meter in meters if text and text in meter][:1]
 
 
 def _can_be_cut(node: Node) -> bool:

@@ -97,7 +97,7 @@ def data_diff(tables: Tables, old: Node, new: Node) -> Iterator[str]:
     common = Relation(before.name, shared)
     if not common.keys or before.keys != after.keys or not _is_keyed(con, before):
         unequal = count_unequal(con, common, before.name, after.name, "true") if shared else sum(sizes)
-        yield f"Rows that only one version has: {unequal:,}"
+        yield f"Rows that differ: {unequal:,}"
         return
     joined = f"from {before.name} as a inner join {after.name} as b using ({', '.join(common.keys)})"
     both = con.execute(f"select count(*) {joined}").fetchall()[0][0]
