@@ -1,0 +1,252 @@
+import csv
+import subprocess
+import sys
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.projects import series, write_readings, write_sql
+from tests.results.estate import (
+    END,
+    FORMULA,
+    HOUR,
+    SCRIPT,
+    client,
+    flat,
+    issue,
+    published,
+    published_path,
+    refresh,
+)
+from tests.running import metercast, query
+
+STAR = {
+    *("meters", "forecasts", "latest_forecasts", "forecast_vs_actual", "day_ahead"),
+    *("backtests", "metrics", "models", "data_quality", "alerts"),
+}
+READER = """
+import sys, duckdb
+con = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == "read")
+for sql in sys.stdin:
+    print(con.execute(sql).fetchall())
+"""
+NEWEST = "select epoch(max(origin))::bigint from latest_forecasts"
+
+
+def files(folder):
+    found = (path for path in (folder / "published").rglob("*") if path.is_file())
+    return {path.relative_to(folder / "published").as_posix(): path.stat() for path in found}
+
+
+def assert_mirrors_the_warehouse(folder, table):
+    totals = "count(*) as n, sum(hash(meter_id, ts, kwh))::varchar as digest"
+    expected = [tuple(query(folder, f"select {totals} from {table}")[0].values())]
+    assert published(folder, f"select {totals} from {table}") == expected
+    parts = sorted((folder / "published").glob(f"{table}/*.parquet")) or [
+        folder / f"published/{table}.parquet"
+    ]
+    assert pl.concat(pl.read_parquet(part, glob=False) for part in parts).height == expected[0][0]
+
+
+def test_training_publishes_the_star_as_commented_tables(trained):
+    assert {name for (name,) in published(trained, "select table_name from duckdb_tables()")} >= STAR
+    assert published(trained, "select view_name from duckdb_views() where not internal") == []
+    assert published(trained, "select table_name from duckdb_tables() where comment is null") == []
+    bare = "select table_name, column_name from duckdb_columns() where not internal and comment is null"
+    assert published(trained, bare) == []
+    for table in ("backtests", "forecasts", "latest_forecasts"):
+        assert_mirrors_the_warehouse(trained, table)
+
+
+def test_local_time_stands_beside_utc_in_each_meters_own_zone(project):
+    write_readings(project, {"lab": series(70)}, "lab.csv")
+    with (project / "metercast.toml").open("a") as file:
+        file.write('\n[[meters]]\npath = "lab.csv"\nmeter = "meter"\ntime = "time"\nvalue = "kwh"\n')
+        file.write('unit = "kWh"\ntimezone = "America/New_York"\n')
+    metercast(project, "forecast")
+    first = "select ts, ts_local from latest_forecasts where step = 1 and meter_id = ?"
+    assert published(project, first, "office") == [(END, datetime(2024, 5, 10, 2))]
+    assert published(project, first, "lab") == [(END, datetime(2024, 5, 9, 20))]
+
+
+def test_a_run_succeeds_while_a_reader_holds_the_file_and_a_new_reader_sees_it(project):
+    with client(READER, published_path(project), "read") as ask:
+        before = ask(NEWEST)
+        with (project / "readings.csv").open("a") as file:
+            file.write(f"office,{END:%Y-%m-%dT%H:%MZ},51\n")
+        metercast(project, "run", "--as-of", (END + HOUR).isoformat())
+        assert ask(NEWEST) == before == f"[({END.timestamp():.0f},)]"
+        assert ask("select count(kwh) > 0 from backtests") == "[(True,)]"
+    assert published(project, NEWEST) == [((END + HOUR).timestamp(),)]
+
+
+def test_a_log_left_by_a_client_of_the_old_file_is_not_replayed(project):
+    path = published_path(project)
+    assert not path.stat().st_mode & 0o222
+    path.chmod(0o644)
+    with client(READER, path, "write") as ask:
+        assert ask("delete from latest_forecasts") == "[(72,)]"
+    assert Path(f"{path}.wal").stat().st_size > 0
+    refresh(project)
+    assert published(project, "select count(*) from latest_forecasts") == [(72,)]
+    assert not Path(f"{path}.wal").exists()
+
+
+@pytest.mark.parametrize("damage", ["edited", "garbage", "deleted"])
+def test_published_files_that_were_tampered_with_are_written_afresh(project, damage):
+    path = published_path(project)
+    path.chmod(0o644)
+    if damage == "edited":
+        with client(READER, path, "write") as ask:
+            ask("delete from backtests where step = 1; checkpoint")
+    elif damage == "garbage":
+        path.write_bytes(b"not a database")
+    else:
+        (project / "published" / "backtests.parquet").unlink()
+    refresh(project)
+    assert_mirrors_the_warehouse(project, "backtests")
+
+
+def test_duckdb_1_1_reads_every_table_after_an_update(project):
+    old = Path(sys.prefix) / "duckdb-1.1"
+    if not old.is_dir():
+        pytest.skip(f"run `pip install --target {old} duckdb==1.1.3` to test with an old client")
+    issue(project, flat(END + HOUR, 60))
+    refresh(project)
+    with client(
+        f"import sys; sys.path.insert(0, {str(old)!r})" + READER, published_path(project), "read"
+    ) as ask:
+        assert ask("select version()") == "[('v1.1.3',)]"
+        for (table,) in published(project, "select table_name from duckdb_tables()"):
+            sql = f"select count(*), count(distinct rows) from {table} as rows"
+            assert ask(sql) == str(published(project, sql))
+        assert ask("select kwh from forecasts where run_id = 'by-hand' and step = 24") == "[(60.0,)]"
+
+
+def test_an_update_rewrites_only_the_days_that_changed(project):
+    issue(project, flat(END - timedelta(days=9), 40))
+    refresh(project)
+    before = files(project)
+    issue(project, flat(END + HOUR, 60), flat(END + timedelta(days=1), 70))
+    refresh(project)
+    after = files(project)
+    untouched = {name for name in before if before[name].st_mtime_ns == after[name].st_mtime_ns}
+    assert {"backtests.parquet", "forecasts/2024-05-01.parquet"} <= untouched
+    assert "forecast_vs_actual/2024-05-01.parquet" in untouched
+    for table in ("forecasts", "forecast_vs_actual", "latest_forecasts"):
+        assert_mirrors_the_warehouse(project, table)
+
+
+def test_a_new_training_run_replaces_the_backtests(project):
+    metercast(project, "train", "--workers", 1, "--models", "previous_day", "--backtest-every", 50)
+    assert_mirrors_the_warehouse(project, "backtests")
+    assert published(project, "from backtests where model = 'linear'") == []
+
+
+def test_a_projects_own_marts_are_published_unless_private_and_withdrawn_when_deleted(project):
+    own = write_sql(
+        project,
+        "marts/odd_types.sql",
+        "-- One row, and it's odd.\n"
+        "select sum(2) as total, 1.5 as price, [1, 2] as pair, interval 1 day as wait",
+    )
+    write_sql(project, "marts/secret.sql", "{{ config(tags='private') }} select 1 as one")
+    described = "models:\n- name: odd_types\n  columns:\n  - {name: price, description: In euros.}\n"
+    properties = write_sql(project, "marts/columns.yml", described)
+    settings = project / "metercast.toml"
+    settings.write_text(settings.read_text().replace("[project]", "[project]\nsimulated = true"))
+    metercast(project, "build", "--no-check")
+    assert "simulated" in metercast(project, "publish").stdout
+    assert published(project, "from odd_types") == [(2, 1.5, "[1,2]", "1 day", True)]
+    comments = dict(published(project, "select table_name, comment from duckdb_tables()"))
+    assert comments["odd_types"] == "Simulated data. One row, and it's odd."
+    assert published(project, "select comment from duckdb_columns() where column_name = 'price'") == [
+        ("In euros.",)
+    ]
+    assert published(project, "select bool_and(is_simulated) from backtests") == [(True,)]
+    assert "secret" not in comments and "secret.parquet" not in files(project)
+
+    own.unlink()
+    properties.unlink()
+    metercast(project, "build", "--no-check")
+    refresh(project)
+    assert published(project, "from duckdb_tables() where table_name = 'odd_types'") == []
+    assert "odd_types.parquet" not in files(project)
+
+
+@pytest.mark.parametrize("renames", [0, 1, 4])
+def test_a_publisher_killed_among_its_renames_leaves_whole_files_and_the_next_one_finishes(project, renames):
+    dying = """
+import itertools, os, pathlib, signal, sys
+from tests.results.estate import refresh
+rename, done = pathlib.Path.replace, itertools.count()
+pathlib.Path.replace = lambda *paths: (
+    os.kill(os.getpid(), signal.SIGKILL) if next(done) == int(sys.argv[2]) else rename(*paths)
+)
+refresh(pathlib.Path(sys.argv[1]))
+"""
+    issue(project, flat(END + HOUR, 60))
+    names = files(project).keys()
+    assert in_child(dying, project, renames).returncode == -9
+    assert published(project, "select count(*) from forecasts")[0][0] in (72, 96)
+    refresh(project)
+    assert_mirrors_the_warehouse(project, "forecasts")
+    assert files(project).keys() - names == {"forecast_vs_actual/2024-05-11.parquet"}
+
+
+@pytest.mark.parametrize("options", [[], ["--full-refresh"]])
+def test_a_full_disk_leaves_what_was_published_and_no_litter(project, options):
+    cramped = """
+import resource, sys
+from cli import main
+resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+main(sys.argv[1:])
+"""
+    issue(project, flat(END + HOUR, 60))
+    before = {name: found.st_mtime_ns for name, found in files(project).items()}
+    result = in_child(cramped, "-p", project, "publish", *options)
+    assert result.returncode == 1
+    assert "Check the free space" in result.stderr and "Traceback" not in result.stderr
+    assert {name: found.st_mtime_ns for name, found in files(project).items()} == before
+
+
+def in_child(script, *args):
+    command = [sys.executable, "-c", script, *map(str, args)]
+    return subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+
+
+def test_ids_stay_text_in_csv_and_numbers_stay_numbers(project, tmp_path):
+    issue(project, flat(END + HOUR, -5, meter=FORMULA))
+    metercast(project, "publish", "--to", tmp_path / "out")
+    assert {path.name for path in (tmp_path / "out").iterdir()} >= {f"{name}.csv" for name in STAR}
+    with (tmp_path / "out" / "latest_forecasts.csv").open(newline="") as file:
+        firsts = {row["meter_id"]: row for row in csv.DictReader(file) if row["step"] == "1"}
+    assert firsts.keys() == {"office", SCRIPT, "'=1+1"}
+    row = firsts["'=1+1"]
+    assert (row["kwh"], row["ts"], row["ts_local"]) == ("-5.0", "2024-05-10T01:00:00Z", "2024-05-10T03:00:00")
+    for path in (tmp_path / "out").iterdir():
+        with path.open(newline="") as file:
+            assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        (["--to", "postgresql://ana:s3cret@127.0.0.1/energy"], "PGPASSWORD"),
+        (["--to", "postgresql://ana:s3cret/#@127.0.0.1/energy"], "PGPASSWORD"),
+        (["--to", "postgres://127.0.0.1/energy?password=s3cret"], "PGPASSWORD"),
+        (["--to", "mysql://ana:s3cret@127.0.0.1/energy"], "takes a folder"),
+        (["--to", "host=127.0.0.1 password=s3cret"], "takes a folder"),
+        (["--to", "all.csv"], "one CSV file per table"),
+        (["--to", "out", "--table", "alert"], "Did you mean alerts?"),
+        (["--table", "alerts"], "goes with --to"),
+    ],
+)
+def test_a_wrong_destination_is_refused_without_repeating_a_secret(project, monkeypatch, options, advice):
+    monkeypatch.chdir(project)
+    before = set(project.iterdir())
+    result = metercast(project, "publish", *options, status=2)
+    assert advice in result.stderr and "s3cret" not in result.output
+    assert set(project.iterdir()) == before

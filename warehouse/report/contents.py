@@ -1,0 +1,63 @@
+"""Everything that the report shows, read in one short visit to the warehouse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import duckdb
+import polars as pl
+
+from warehouse.database import among, connect, statement
+from warehouse.errors import MetercastError, UsageError, suggest
+from warehouse.project import Project
+from warehouse.store.variables import grid_variables
+
+CHARTED_METERS = 12
+"""Tables list every meter. Charts for a whole fleet would make a page of hundreds of megabytes."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Each frame is the result of sql/statements/report_NAME.sql."""
+
+    charted: Sequence[str]
+    fleet: pl.DataFrame
+    alerts: pl.DataFrame
+    quality: pl.DataFrame
+    groups: pl.DataFrame
+    fleet_leaderboard: pl.DataFrame
+    ahead: pl.DataFrame
+    backtest: pl.DataFrame
+    leaderboard: pl.DataFrame
+    errors: pl.DataFrame
+    drivers: pl.DataFrame
+
+
+def read_contents(project: Project, meter_ids: Sequence[str]) -> Contents:
+    with connect(project, read_only=True) as con:
+
+        def read(name: str, *parameters: object, chosen: Sequence[str] = ()) -> pl.DataFrame:
+            try:
+                return con.sql(statement(name).format(chosen=among(chosen)), params=list(parameters)).pl()
+            except (duckdb.CatalogException, duckdb.BinderException) as error:
+                raise MetercastError(
+                    f"The report needs the shipped marts and their columns: {str(error).splitlines()[0]} "
+                    "Run `metercast build` with no selector."
+                ) from None
+
+        fleet = read("report_fleet")
+        known = fleet["meter_id"].to_list()
+        for meter_id in set(meter_ids) - set(known):
+            raise UsageError(f"There is no meter {meter_id}. {suggest(meter_id, known)}")
+        charted = list(dict.fromkeys(meter_ids)) or known[:CHARTED_METERS]
+        per_meter = ("ahead", "backtest", "leaderboard", "errors", "drivers")
+        return Contents(
+            charted=charted,
+            fleet=fleet,
+            alerts=read("report_alerts"),
+            quality=read("report_quality"),
+            groups=read(
+                "report_groups", project.settings.timezone, grid_variables(project)["steps_per_hour"]
+            ),
+            fleet_leaderboard=read("fleet_leaderboard"),
+            **{name: read(f"report_{name}", chosen=charted) for name in per_meter},
+        )

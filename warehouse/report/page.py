@@ -1,0 +1,158 @@
+"""`report`: the forecasts, how good they are, and what needs attention, on one page."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from warehouse.errors import MetercastError
+from warehouse.pages import Choice, Note, Page, Part, Section, Table, Tiles
+from warehouse.progress import count
+from warehouse.project import Project
+from warehouse.report import charts
+from warehouse.report.contents import Contents, read_contents
+
+_LISTED_ALERTS = 500
+_LISTED_GROUPS = 50
+_NO_BACKTEST = "This meter has no backtest. `metercast train` makes one, given enough readings."
+_FLEET_COLUMNS = {
+    "meter_id": "Meter",
+    "origin": "Forecast from (local)",
+    "is_stale": "Stale",
+    "kwh": "Forecast (kWh)",
+    "peak_kw": "Peak (kW)",
+    "cv_rmse": "CV(RMSE) (%)",
+    "skill": "Skill",
+    "live_skill": "Live skill",
+    "alerts": "Alerts",
+}
+_LEADERBOARD_COLUMNS = {
+    "model": "Model",
+    "meters": "Meters",
+    "mae_over_baseline": "MAE / baseline's (geometric mean)",
+    "beats_baselines": "Meters where it beats both baselines",
+    "median_cv_rmse": "Median CV(RMSE) (%)",
+    "coverage": "Coverage",
+}
+
+
+def write_report(project: Project, path: Path | None = None, meter_ids: Sequence[str] = ()) -> Path:
+    path = path or project.published / "report.html"
+    page = _page(project, read_contents(project, meter_ids))
+    try:
+        page.write(path)
+    except OSError as error:
+        raise MetercastError(f"Could not write the report to {path}: {error.strerror}.") from None
+    return path
+
+
+def _page(project: Project, contents: Contents) -> Page:
+    settings = project.settings
+    hours = f"{settings.horizon.total_seconds() / 3600:g} hours"
+    written = f"Written {datetime.now(ZoneInfo(settings.timezone)):%Y-%m-%d %H:%M %Z}."
+    about = "The last 28 days of the test period, each interval as it was forecast furthest ahead."
+    sections = [
+        Section("Overview", _overview(contents, hours)),
+        Section(f"Next {hours}", _ahead(contents)),
+        Section("Alerts", _alerts(contents.alerts)),
+        Section(
+            "Backtest against actual",
+            [Note(about), _by_meter(contents, contents.backtest, lambda rows: [charts.banded(rows)])],
+        ),
+        Section("Leaderboard", _leaderboard(contents)),
+        Section(
+            "Error breakdowns",
+            [
+                Note("Mean absolute error over the whole test period, beside the two baselines."),
+                _by_meter(contents, contents.errors, lambda rows: [charts.breakdowns(rows)]),
+            ],
+        ),
+        Section("Drivers", _drivers(contents)),
+        Section(
+            "Data quality", [Note("Counts are of intervals, over all history."), Table(contents.quality)]
+        ),
+    ]
+    if settings.simulated:
+        return Page("Energy forecast (simulated data)", f"No real building is shown. {written}", sections)
+    return Page(f"Energy forecast: {project.folder.name}", written, sections)
+
+
+def _by_meter(
+    contents: Contents,
+    frame: pl.DataFrame,
+    show: Callable[[pl.DataFrame], Sequence[Part]],
+    empty: str = _NO_BACKTEST,
+) -> Choice:
+    rows = frame.partition_by("meter_id", as_dict=True)
+    return Choice("Meter", [(m, show(rows[m,]) if (m,) in rows else [Note(empty)]) for m in contents.charted])
+
+
+def _overview(contents: Contents, hours: str) -> list[Part]:
+    fleet = contents.fleet
+    current = fleet.filter(~pl.col("is_stale") & pl.col("kwh").is_not_null())
+    skill, coverage = fleet.select(pl.col("skill").median(), pl.col("coverage").mean()).row(0)
+    dash = "\N{EN DASH}"
+    tiles = [
+        ("Meters with a current forecast", f"{current.height:,} of {fleet.height:,}"),
+        (f"Their next {hours}", f"{current['kwh'].sum():,.0f} kWh" if current.height else dash),
+        ("Median backtest skill", dash if skill is None else f"{skill:.2f}"),
+        ("Readings inside the 80% band", dash if coverage is None else f"{coverage:.0%}"),
+        ("Alerts", f"{contents.alerts.height:,}"),
+    ]
+    parts: list[Part] = [Tiles(tiles), Table(fleet.select(list(_FLEET_COLUMNS)).rename(_FLEET_COLUMNS))]
+    if len(contents.charted) < fleet.height:
+        charted = count(len(contents.charted), "meter")
+        parts.append(Note(f"The charts below show {charted}. `metercast report --meter ID` charts others."))
+    return parts
+
+
+def _ahead(contents: Contents) -> list[Part]:
+    meters = {row["meter_id"]: row for row in contents.fleet.iter_rows(named=True)}
+
+    def chart(rows: pl.DataFrame, is_stale: bool, limit_kw: float | None = None) -> list[Part]:
+        stale = [Note("Stale: readings are overdue, so this forecast is not current.")] if is_stale else []
+        return [*stale, charts.banded(rows, limit_kw)]
+
+    def meter_chart(rows: pl.DataFrame) -> list[Part]:
+        meter = meters[rows["meter_id"][0]]
+        return chart(rows, meter["is_stale"], meter["peak_limit_kw"])
+
+    choice = _by_meter(contents, contents.ahead, meter_chart, "No forecast yet. Run `metercast train`.")
+    groups = [
+        (f"{rows['group_id'][0]} (group)", chart(rows, rows["is_stale"].any()))
+        for rows in contents.groups.partition_by("group_id")[:_LISTED_GROUPS]
+    ]
+    return [Choice(choice.name, [*choice.options, *groups])]
+
+
+def _alerts(alerts: pl.DataFrame) -> list[Part]:
+    table = Table(alerts.head(_LISTED_ALERTS), empty="There are no alerts.")
+    if alerts.height <= _LISTED_ALERTS:
+        return [table]
+    return [
+        Note(f"The first {_LISTED_ALERTS} of {alerts.height:,}. The table `alerts` holds them all."),
+        table,
+    ]
+
+
+def _leaderboard(contents: Contents) -> list[Part]:
+    about = "Scores on the test period. Skill is 1 - MAE / the better baseline's MAE, so above 0 beats both."
+    if contents.fleet["uses_stand_in_weather"].any():
+        about += " Observed weather stood in for weather forecasts, which flatters these scores."
+    fleet = contents.fleet_leaderboard.rename(_LEADERBOARD_COLUMNS, strict=False)
+    return [
+        Note(about),
+        *([Table(fleet, "All meters")] if contents.fleet.height > 1 and fleet.height else []),
+        _by_meter(contents, contents.leaderboard, lambda rows: [Table(rows.drop("meter_id"))]),
+    ]
+
+
+def _drivers(contents: Contents) -> list[Part]:
+    about = (
+        "How much the fitted model leans on each input, among the members that can tell. "
+        "`metercast explain METER` shows what moved one forecast, in kWh."
+    )
+    empty = "No model in service for this meter can tell what it leans on."
+    return [Note(about), _by_meter(contents, contents.drivers, lambda rows: [charts.drivers(rows)], empty)]
