@@ -41,8 +41,8 @@ select
     recent_mae / nullif(validation_mae, 0) as error_ratio,
     shift_kwh / nullif(usual_kwh, 0) as level_shift,
     days >= 4 and coalesce(
-        error_ratio > {{ var('drift_error_ratio', 2.5) }}
-        or (abs(level_shift) > {{ var('drift_level_shift', 0.2) }} and abs(shift_kwh) > 2 * validation_mae),
+        error_ratio > {{ var('drift_error_ratio', 3) }}
+        or (abs(level_shift) > {{ var('drift_level_shift', 0.25) }} and error_ratio > 1.5),
         false
     ) as is_drifting
 from judged

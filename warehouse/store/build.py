@@ -34,7 +34,8 @@ class BuildOptions:
 
 def current_graph(con: Connection, project: Project, options: BuildOptions, *, pinned: bool = True) -> Graph:
     """The SQL in force: the files, apart from pinned models."""
-    pins = {name: node.definition for name, node in Ledger(con, options.target).pins().items() if pinned}
+    ledger = Ledger(con, options.target)
+    pins = {name: node.definition for name, node in ledger.pins().items() if pinned}
     grid = Grid.of(project)
     for name, definition in pins.items():
         if definition.grid != (grid.resolution, grid.horizon):
@@ -42,7 +43,8 @@ def current_graph(con: Connection, project: Project, options: BuildOptions, *, p
                 f"{name} is pinned to SQL for another resolution or horizon. "
                 f"Free it with `metercast rollback {name} --release`."
             )
-    return read_graph(project, variables(con, project, options.variables), pins)
+    known = (node.definition for node in ledger.live().values())
+    return read_graph(project, variables(con, project, options.variables), pins, known)
 
 
 def build(con: Connection, project: Project, options: BuildOptions) -> Counter[str]:

@@ -1,7 +1,7 @@
 """The graph of models and tests, from the shipped sql/ and the project's own."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -12,7 +12,7 @@ from warehouse.errors import MetercastError, UsageError, suggest
 from warehouse.project import Project
 from warehouse.store import tokens
 from warehouse.store.define import define
-from warehouse.store.node import Definition, Node
+from warehouse.store.node import Definition, Node, digest
 from warehouse.store.properties import DeclaredTest, Properties, read_properties
 from warehouse.store.render import Renderer, SqlFile
 
@@ -39,33 +39,44 @@ def shipped_files() -> dict[str, tuple[str, SqlFile]]:
     return _model_files(SHIPPED_SQL)
 
 
-def read_graph(project: Project, variables: Mapping[str, Any], pins: Mapping[str, Definition]) -> Graph:
+def read_graph(
+    project: Project,
+    variables: Mapping[str, Any],
+    pins: Mapping[str, Definition],
+    known: Iterable[Definition],
+) -> Graph:
+    """A file is not rendered again if one of the `known` definitions was made from the same inputs."""
     roots = list(dict.fromkeys([SHIPPED_SQL, project.folder / "sql"]))
     files: dict[str, tuple[str, SqlFile]] = {}
     for root in roots:
         for name, (layer, file) in _model_files(root).items():
             files[name] = (layer or files.get(name, ("", file))[0], file)
     macros = [_file(root, path) for root in roots for path in sorted((root / "macros").rglob("*.sql"))]
+    yamls = [
+        _file(root, path) for root in roots for path in sorted([*root.rglob("*.yml"), *root.rglob("*.yaml")])
+    ]
     renderer = Renderer(macros, variables)
     models = {name for name, (layer, _) in files.items() if layer != "tests"} | pins.keys()
+    setting = digest(variables, sorted(models), [file.text() for file in (*macros, *yamls)])
+    reusable = {definition.inputs: definition for definition in known}
 
     definitions = dict(pins)
     grid = (variables["resolution_seconds"], variables["horizon_seconds"])
     for name, (layer, file) in files.items():
-        if name not in pins:
-            rendered = renderer.render(file.text(), file.label)
-            if definition := define(name, file.label, layer, rendered, models):
-                definitions[name] = replace(
-                    definition, grid=grid, is_shipped=not file.path.is_relative_to(roots[-1])
-                )
-    for root in roots:
-        for path in sorted([*root.rglob("*.yml"), *root.rglob("*.yaml")]):
-            for properties in read_properties(_file(root, path)):
-                if properties.model not in models:
-                    hint = suggest(properties.model, models)
-                    raise MetercastError(f"{properties.path}: there is no model {properties.model}. {hint}")
-                if properties.model in definitions:
-                    definitions |= _described(definitions[properties.model], properties, renderer)
+        if name in pins:
+            continue
+        text, is_shipped = file.text(), not file.path.is_relative_to(roots[-1])
+        inputs = digest(setting, file.label, layer, is_shipped, text)
+        if definition := reusable.get(inputs) or define(
+            name, file.label, layer, renderer.render(text, file.label), models
+        ):
+            definitions[name] = replace(definition, inputs=inputs, grid=grid, is_shipped=is_shipped)
+    for properties in (found for file in yamls for found in read_properties(file)):
+        if properties.model not in models:
+            hint = suggest(properties.model, models)
+            raise MetercastError(f"{properties.path}: there is no model {properties.model}. {hint}")
+        if properties.model in definitions:
+            definitions |= _described(definitions[properties.model], properties, renderer)
     return _link(definitions)
 
 

@@ -32,6 +32,8 @@ class Definition:
     recipe: str | None = None
     severity: Literal["error", "warn"] = "error"
     is_shipped: bool = False
+    inputs: str = ""
+    """A hash of all that it was rendered from."""
     grid: tuple[int, ...] = ()
     """The resolution and horizon, in seconds, that it was rendered for."""
     description: str = ""
