@@ -16,9 +16,16 @@ import duckdb
 from measuring import data_option, measure, metercast, writable_copy
 
 EDITED = """select meter_id, known_at as origin,
-avg(kwh) over (partition by meter_id order by ts rows {} preceding) as edited_kwh from {{{{ ref('load_filled') }}}}"""
-PROJECT = "name: peer\nprofile: peer\nflags: {send_anonymous_usage_stats: false}\nmodels: {peer: {+materialized: table}}"
-PROFILE = "peer: {target: a, outputs: {a: {type: duckdb, path: warehouse.duckdb, threads: 2, settings: {TimeZone: UTC}}}}"
+avg(kwh) over (partition by meter_id order by ts rows {} preceding) as edited_kwh
+from {{{{ ref('load_filled') }}}}"""
+PROJECT = (
+    "name: peer\nprofile: peer\nflags: {send_anonymous_usage_stats: false}\nmodels: {peer: "
+    "{+materialized: table}}"
+)
+PROFILE = (
+    "peer: {target: a, outputs: {a: {type: duckdb, path: warehouse.duckdb, threads: 2, "
+    "settings: {TimeZone: UTC}}}}"
+)
 
 
 def write_dbt_project(project: Path, peer: Path) -> None:
@@ -71,7 +78,8 @@ def main(data: Path, dbt: str, repeats: int) -> None:
                 ours.append(metercast(project, "build", "--no-check").seconds)
                 theirs.append(measure(dbt, "build", *selection, cwd=peer).seconds)
             print(
-                f"{label}: {median(ours):.2f} s against {median(theirs):.2f} s, {median(ours) / median(theirs):.2f}",
+                f"{label}: {median(ours):.2f} s against {median(theirs):.2f} s, "
+                f"{median(ours) / median(theirs):.2f}",
                 flush=True,
             )
             return median(ours)

@@ -18,7 +18,8 @@ from runners.saved import Blend
 
 @dataclass(frozen=True)
 class Trial:
-    """Every member's forecasts for one meter. `validation` has no origins if the meter has too little data."""
+    """Every member's forecasts for one meter. `validation` has no origins if the meter has too little
+    data."""
 
     panel: Panel
     validation: Rows

@@ -13,7 +13,8 @@ COVERAGE = 0.8
 VOLATILITY_DAYS = 14
 RECENT_DAYS = 21
 DECILES = np.arange(0.05, 1, 0.1)
-"""Each day's misses are kept as these quantiles. sql/marts/daily_accuracy.sql keeps the same for live forecasts."""
+"""Each day's misses are kept as these quantiles. sql/marts/daily_accuracy.sql keeps the same for live
+forecasts."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Band:
         )
         # One period's bias seldom lasts, so only half of its lean to one side is kept.
         lean = float(np.clip((sides[0] / sides[1]) ** 0.25, 0.67, 1.5))
-        misses = spread.scaled(np.float32([lean]), np.float32([1 / lean])).misses(actual)
+        misses = spread.scaled(*np.array([[lean], [1 / lean]], np.float32)).misses(actual)
         overall = np.nanquantile(misses, COVERAGE)
         counts = np.isfinite(misses).sum(axis=0)
         by_step = np.where(counts > 0, _quantiles(misses.T, np.array([COVERAGE]))[:, 0], overall)
@@ -98,7 +99,8 @@ def volatility(panel: Panel, origins: Rows) -> Values:
 
 
 def recent_scale(daily_deciles: Values) -> float:
-    """The factor that would have given the right coverage on recent days, trusted more the more days there are."""
+    """The factor that would have given the right coverage on recent days, trusted more the more days
+    there are."""
     days = len(daily_deciles)
     if not days:
         return 1.0
@@ -108,7 +110,8 @@ def recent_scale(daily_deciles: Values) -> float:
 
 
 def replayed_scales(panel: Panel, origins: Rows, misses: Values) -> Values:
-    """For one meter's backtest: at each origin, the scale that a live run would have had from earlier forecasts."""
+    """For one meter's backtest: at each origin, the scale that a live run would have had from earlier
+    forecasts."""
     seconds, step = panel.seconds(), 86400 // panel.steps_per_day
     day_of = seconds[panel.step_rows(origins)] // 86400
     known = np.isfinite(misses)

@@ -1,4 +1,5 @@
-"""The one training path: fit, choose and calibrate on validation, refit, backtest, refit on all data, save."""
+"""The one training path: fit, choose and calibrate on validation, refit, backtest, refit on all data,
+save."""
 
 import shutil
 import time
@@ -125,7 +126,8 @@ class Learner:
             blends.pop(ENSEMBLE, None)
             needed = f"{YOUNG_DAYS} days" if fleet.cold_start else "about a month"
             say(
-                f"{meter_id} has too little data, so it gets a baseline forecast. A model needs {needed} of readings."
+                f"{meter_id} has too little data, so it gets a baseline forecast. A model "
+                f"needs {needed} of readings."
             )
         baseline = min((scores[name][0] for name in BASELINES if name in scores), default=None)
         own = {"validation_mae": scores.get(ENSEMBLE, [None])[0], "validation_baseline_mae": baseline}

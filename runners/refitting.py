@@ -1,6 +1,6 @@
 """Brings a saved run's models up to a later cut. Its features, weights and bands stay as they were chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -53,7 +53,7 @@ def refit(
     for batch in (pool, *other_batches(own, pool, meters, run.features, grid, split)):
         with reading(project) as tables:
             panel = read_panel(tables, run.features, batch)
-        tasks = {}
+        tasks: dict[tuple[str, str | None], Callable] = {}
         for name, member in run.members.items():
             if member.pooled and name in in_use and batch is pool:
                 start = load_files(project, run.run_id, member, POOL)

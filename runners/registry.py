@@ -17,7 +17,7 @@ from warehouse.store.tables import Tables
 def register(tables: Tables, run: SavedRun, rows: Mapping[str, Sequence[Mapping]]) -> None:
     """Makes a saved run known. `rows` are by table, and need not carry the run's id."""
     stand_in = outputs.read(tables, "uses_stand_in").item()
-    about = {"trained_at": datetime.now(UTC), "trained_until": run.trained_until, "recipe": run.recipe}
+    about: dict = {"trained_at": datetime.now(UTC), "trained_until": run.trained_until, "recipe": run.recipe}
     outputs.append(
         tables,
         "trained",
@@ -60,7 +60,8 @@ def promote(project: Project, version: str | None, meter_ids: Collection[str]) -
         raise UsageError(
             f"No model has been trained for {meter_id}. {suggest(meter_id, set(versions['meter_id']))}"
         )
-    on_disk, chosen = saved_run_ids(project), {}
+    on_disk = saved_run_ids(project)
+    chosen: dict[str, str] = {}
     for meter_id, run_id, is_earlier in versions.rows():
         is_wanted = run_id.startswith(version) if version else is_earlier
         if is_wanted and run_id in on_disk and (not meter_ids or meter_id in meter_ids):

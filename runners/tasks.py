@@ -118,7 +118,8 @@ def _running(member: Member, threads: int, files: Files | None = None) -> Iterat
 
 
 def part(forecast: Forecast, rows: slice) -> Forecast:
-    return Forecast(*(None if values is None else values[rows] for values in vars(forecast).values()))  # type: ignore[arg-type]
+    p10, p90 = (None if limit is None else limit[rows] for limit in (forecast.p10, forecast.p90))
+    return Forecast(forecast.kwh[rows], p10, p90)
 
 
 def is_finite(forecast: Forecast) -> bool:

@@ -46,7 +46,8 @@ def try_batch(
                 tasks[member, (trial.meter_id,)] = partial(try_out, member, trial.panel, plan.split, stages)
     own = len(tasks)
     by_id = {trial.meter_id: trial for trial in tried.trials}
-    # Meters go to pooled models a few at a time: enough to spread the cost of restoring one, and to fill the cores.
+    # Meters go to pooled models a few at a time: enough to spread the cost of restoring one, and to
+    # fill the cores.
     chunks = np.array_split(np.arange(len(by_id)), min(len(by_id), 2 * workers.slots) or 1)
     for name, fits in pooled.items():
         for chunk in (chunk for chunk in chunks if chunk.size):

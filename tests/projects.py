@@ -41,7 +41,7 @@ def write_readings(folder, meters, name="readings.csv"):
 def write_weather(folder, times, offset=0.0, after=None):
     rng = np.random.default_rng(7)
     lines = [
-        f"{ts:%Y-%m-%dT%H:%MZ},{10 + 5 * rng.standard_normal() + (offset if after and ts >= after else 0):.2f}"
+        f"{ts:%Y-%m-%dT%H:%MZ},{rng.normal(10, 5) + (offset if after and ts >= after else 0):.2f}"
         for ts in times
     ]
     (folder / "weather.csv").write_text("\n".join(["time,celsius", *lines]))

@@ -133,7 +133,10 @@ class FrameReader:
             value = relation.as_number(feature.name)
             if feature.width:
                 padding = f"list_resize([]::float[], {feature.width})"
-                padded = f"case when len({value}) = {feature.width} then {value} else list_concat({padding}, {value})[-{feature.width}:] end"
+                padded = (
+                    f"case when len({value}) = {feature.width} then {value} else list_concat({padding}, "
+                    f"{value})[-{feature.width}:] end"
+                )
                 value = f"({padded})::float[{feature.width}]"
             columns.append(f"{value} as {identifier(feature.name)}")
         return self._read(node, ", ".join(columns), relation.keys[1:])

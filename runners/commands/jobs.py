@@ -111,7 +111,8 @@ def forecast(as_of: datetime | None, style: str, scheduler: str | None) -> None:
         issued = forecast.forecast(project, job, pool, as_of)
         _publish(project)
     say(
-        f"Issued new forecasts for {count(issued, 'meter')}{' (simulated)' if project.settings.simulated else ''}."
+        "Issued new forecasts for "
+        f"{count(issued, 'meter')}{' (simulated)' if project.settings.simulated else ''}."
     )
     _print(project, "forecast_summary", style, as_of and Grid.of(project).floor(as_of))
     _finish(job)

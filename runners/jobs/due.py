@@ -84,6 +84,9 @@ def _raise_alarms(tables: Tables, job: Job, origins: Mapping[str, datetime]) -> 
             level = (
                 f", and use is {row['level_shift']:+.0%} on the weeks before" if row["level_shift"] else ""
             )
-            message = f"Drift: the last five days' MAE is {row['recent_mae']:.3g} against {row['validation_mae']:.3g} on validation{level}."
+            message = (
+                f"Drift: the last five days' MAE is {row['recent_mae']:.3g} against "
+                f"{row['validation_mae']:.3g} on validation{level}."
+            )
             job.note(Event(meter_id, "drift", message, origins[meter_id]))
     return alarms

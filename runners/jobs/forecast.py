@@ -101,7 +101,8 @@ def _able(job: Job, tables: Tables, run: SavedRun, meters: pl.DataFrame) -> list
 def _mention_age(run: SavedRun, live: Mapping[str, Node], as_of: datetime | None) -> None:
     if changed := changed_features(run, live):
         say(
-            f"A retrain is due: {', '.join(changed)} changed. Model {run.run_id} still gets the SQL it was trained on."
+            f"A retrain is due: {', '.join(changed)} changed. Model {run.run_id} still gets "
+            "the SQL it was trained on."
         )
     if as_of and as_of < run.trained_until:
         say(f"Model {run.run_id} was trained on data from after --as-of. For honest scores, see `backtests`.")
@@ -145,7 +146,8 @@ def _values(served: Served, scale: float, floored: np.ndarray) -> dict:
 
 
 def _lacks_weather(run: SavedRun, panel: Panel, origins: Rows) -> np.ndarray:
-    """True where a feature model made from weather has no value at all for the origin, or for one of its steps."""
+    """True where a feature model made from weather has no value at all for the origin, or for one of
+    its steps."""
     steps = panel.step_rows(origins)
     places = {"origin": origins[:, None], "ts": steps, "pair": steps + origins[:, None] * (panel.horizon - 1)}
     features, lacking = run.features.from_weather(), np.zeros(origins.size, bool)
@@ -153,7 +155,7 @@ def _lacks_weather(run: SavedRun, panel: Panel, origins: Rows) -> np.ndarray:
         frame = getattr(panel, f"by_{grain}").select(
             feature.name for feature in features if feature.model == model
         )
-        lacking |= np.isnan(matrix(frame, places[grain])[0]).all(axis=2).any(axis=1)
+        lacking |= np.any(np.isnan(matrix(frame, places[grain])[0]).all(axis=2), axis=1)
     return lacking
 
 

@@ -52,7 +52,7 @@ class Job:
         status = "failed" if error else "partial" if self.failures else "ok"
         summary = error or (count(len(self.failures), "failure") if self.failures else None)
         rows = [vars(event) for event in (Event(None, status, summary or ""), *self.events)]
-        times = {"started_at": self.started_at, "finished_at": datetime.now(UTC), "as_of": self.as_of}
+        times: dict = {"started_at": self.started_at, "finished_at": datetime.now(UTC), "as_of": self.as_of}
         outputs.append(
             tables, "jobs", rows, job_id=new_run_id(self.started_at), command=self.command, **times
         )

@@ -42,7 +42,8 @@ def retrain_where_due(project: Project, job: Job, workers: Workers) -> None:
         ].append(meter)
     for group in alike.values():
         say(
-            f"Retraining for {count(len(group), 'meter')}: {', '.join(sorted({meter.reason for meter in group}))}."
+            f"Retraining for {count(len(group), 'meter')}: "
+            f"{', '.join(sorted({meter.reason for meter in group}))}."
         )
         try:
             _challenge(project, job, workers, group, cut if group[0].contested else end, end)
@@ -148,6 +149,6 @@ def _holdout_mae(
             owners = np.array(panel.meter_ids)[panel.meter_of(origins)]
             actual = panel.targets(origins)
             for meter_id, served in serve(run, saved_files(project, run), panel, origins, workers).items():
-                failed = isinstance(served, Failure)
-                scores[meter_id] = np.inf if failed else mae(served.spread.kwh, actual[owners == meter_id])
+                own = actual[owners == meter_id]
+                scores[meter_id] = np.inf if isinstance(served, Failure) else mae(served.spread.kwh, own)
     return scores

@@ -114,7 +114,8 @@ def plan_for(
 
 
 def live_features(project: Project, tables: Tables, recipe: Recipe) -> FeatureSet:
-    """A recipe's features are built on demand. Nothing is trained on before it has passed the look-ahead check."""
+    """A recipe's features are built on demand. Nothing is trained on before it has passed the
+    look-ahead check."""
     models = Ledger(tables.con, tables.target).live()
     if recipe.features and not any(node.definition.recipe == recipe.features for node in models.values()):
         models = current_graph(tables.con, project, BuildOptions(target=tables.target)).nodes
@@ -132,6 +133,8 @@ def _announce(project: Project, plan: Plan) -> None:
     thinned = f", from 1 origin in {plan.backtest_every}" if plan.backtest_every > 1 else ""
     say(
         f"{count(plan.meters.height, 'meter')}{' (simulated)' if project.settings.simulated else ''}, "
-        f"{count(len(plan.features.features), 'feature')}. Training from {day(split.train_from)}, validating from "
-        f"{day(split.validate_from)}, testing from {day(split.test_from)} until {day(split.test_until)}{thinned}."
+        f"{count(len(plan.features.features), 'feature')}. Training from "
+        f"{day(split.train_from)}, validating from "
+        f"{day(split.validate_from)}, testing from {day(split.test_from)} until "
+        f"{day(split.test_until)}{thinned}."
     )

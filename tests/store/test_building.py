@@ -103,7 +103,8 @@ def test_a_features_keys_are_tested_without_being_asked(pair, sql, message):
     ("sql", "message"),
     [
         (
-            "{{ config(\n  tags='x'\n) }}\n{# a\nb #}\nselect\n{% for n in [1, 2] %}\n{{ n }},\n{% endfor %}\nkwhh\nfrom readings",
+            "{{ config(\n  tags='x'\n) }}\n{# a\nb #}\nselect\n{% for n in [1, 2] %}\n{{ n }},\n{% "
+            "endfor %}\nkwhh\nfrom readings",
             "line 10: Binder Error",
         ),
         ("select\n{{ scores() }},\nfrom from backtests", "line 3: Parser Error"),

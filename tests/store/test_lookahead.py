@@ -110,7 +110,10 @@ def test_train_runs_a_check_that_build_skipped(pair):
     ],
 )
 def test_a_declared_reach_that_is_too_short_is_refused(pair, config, frame, setting):
-    sql = f"select meter_id, ts, avg(kwh) over (partition by meter_id order by ts {frame}) as kwh from load_filled"
+    sql = (
+        f"select meter_id, ts, avg(kwh) over (partition by meter_id order by ts {frame}) "
+        "as kwh from load_filled"
+    )
     write_sql(pair, "series/smooth.sql", f"{{{{ config({config}) }}}}\n{sql}")
     assert f"its rows reach further than {setting}" in metercast(pair, "build", status=1).stderr
 

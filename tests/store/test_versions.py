@@ -83,7 +83,8 @@ def test_lineage_follows_a_column_through_a_named_window_and_says_where_it_is_un
 
 
 CHILD = """{{{{ config(lookback='2d') }}}}
-select meter_id, known_at as origin, max(kwh) over (partition by meter_id order by ts rows {hours} preceding) as top_kwh
+select meter_id, known_at as origin,
+max(kwh) over (partition by meter_id order by ts rows {hours} preceding) as top_kwh
 from {{{{ ref('scaled') }}}}"""
 
 
@@ -92,7 +93,8 @@ def contents(folder):
     views = "select view_name as name from duckdb_views() where schema_name = 'main' and not internal"
     columns = query(
         folder,
-        "select table_name, column_name, data_type from duckdb_columns() where schema_name = 'main' and not internal",
+        "select table_name, column_name, data_type from duckdb_columns() where schema_name = "
+        "'main' and not internal",
     )
     parts = []
     for name in (row["name"] for row in query(folder, views)):

@@ -19,7 +19,10 @@ ROOT = Path(__file__).parents[2]
 KILLS = int(os.environ.get("METERCAST_KILLS", "6"))
 COMMANDS = [("build",), ("train", "--workers", "1"), ("run", "--workers", "1")]
 # Imports are over before the clock starts, so that every moment falls in real work.
-LAUNCH = "import sys, cli, runners.jobs.run, warehouse.publishing.refresh; print(flush=True); cli.main(sys.argv[1:])"
+LAUNCH = (
+    "import sys, cli, runners.jobs.run, warehouse.publishing.refresh; "
+    "print(flush=True); cli.main(sys.argv[1:])"
+)
 HOURS = {days: sum(map(len, readings(days).values())) for days in (70, 72)}
 
 

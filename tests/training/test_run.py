@@ -84,7 +84,10 @@ def test_drift_raises_one_alarm_widens_the_band_and_lets_a_better_challenger_in(
         {"reason": "drift"},
         {"reason": "train"},
     ]
-    errors = "select avg(abs(f.kwh - r.kwh)) as mae from forecasts as f join readings as r using (meter_id, ts) where meter_id = 'a'"
+    errors = (
+        "select avg(abs(f.kwh - r.kwh)) as mae from forecasts as f join readings as r using (meter_id, "
+        "ts) where meter_id = 'a'"
+    )
     assert query(tmp_path, "select mae from live_accuracy where meter_id = 'a'")[0]["mae"] == pytest.approx(
         query(tmp_path, errors)[0]["mae"]
     )

@@ -16,7 +16,10 @@ OWN = "tests.training.own_models:"
 
 
 def test_test_origins_are_every_interval_whose_horizon_is_in_the_period(trained_once):
-    sql = "select min(origin) as first, max(ts) as last, count(distinct origin) as origins, min(step) as step from backtests"
+    sql = (
+        "select min(origin) as first, max(ts) as last, count(distinct origin) as origins, "
+        "min(step) as step from backtests"
+    )
     hours = (START + timedelta(days=70) - datetime(2024, 4, 24, 22, tzinfo=UTC)) // timedelta(hours=1)
     assert query(trained_once, sql) == [
         {"first": "2024-04-24T22:00:00Z", "last": "2024-05-09T23:00:00Z", "origins": hours - 23, "step": 1}
@@ -66,7 +69,10 @@ def test_changing_all_data_after_an_instant_changes_no_earlier_backtest(trained_
     write_weather(trained, sorted(series(70)), offset=30, after=instant)
     metercast(trained, "build", "--no-check")
     train(trained)
-    sql = f"select meter_id, model, origin, step, kwh, p10, p90 from backtests where origin {{}} '{instant}' order by all"
+    sql = (
+        f"select meter_id, model, origin, step, kwh, p10, p90 from backtests where origin {{}} "
+        f"'{instant}' order by all"
+    )
     earlier = query(trained_once, sql.format("<="))
     assert len(earlier) > 20_000
     assert query(trained, sql.format("<=")) == earlier
@@ -83,7 +89,10 @@ def test_a_forecast_as_of_feeds_a_model_what_its_backtest_did(tmp_path, delay):
         del meter[datetime(2024, 10, 22, 8 + hour, tzinfo=UTC)]
     more = "\n[train]\ntest_from = 2024-10-20\n"
     folder = write_project(tmp_path, {"a": meter}, source=f'delay = "{delay}"', weather=True, more=more)
-    pairs = "select meter_id, known_at as origin, known_at + to_hours(n) as ts, kwh + n as p_kwh from load_filled, range(24) as r (n)"
+    pairs = (
+        "select meter_id, known_at as origin, known_at + to_hours(n) as ts, kwh + n as p_kwh from "
+        "load_filled, range(24) as r (n)"
+    )
     write_sql(folder, "features/pairs.sql", pairs)
     metercast(folder, "build", "--no-check")
     own_models.SEEN.clear()
@@ -134,7 +143,10 @@ def test_meters_with_little_data_get_simpler_forecasts_and_stop_no_other(trained
         "new": "baseline",
         "o'dd/é": "baseline",
     }
-    sql = "select meter_id, min(method) as method from latest_forecasts where p10 < p90 group by all having count(*) = 24"
+    sql = (
+        "select meter_id, min(method) as method from latest_forecasts where p10 < p90 group by "
+        "all having count(*) = 24"
+    )
     assert {row["meter_id"]: row["method"] for row in query(trained, sql)} == expected
     assert "new has too little data, so it gets a baseline forecast" in train(trained).stderr
     assert {row["meter_id"]: row["method"] for row in query(trained, sql)} == expected

@@ -37,7 +37,8 @@ _SUSPECTS = (
     (r"\border by [\w. ]+ desc\b", "In descending order, the preceding rows are the later ones"),
     (
         r"\bover \( (partition by (?:(?!order by)[^()]|\([^()]*\))*)?\)",
-        "A window with no ORDER BY covers the future too. Order it by ts, with a frame that ends at the current row",
+        "A window with no ORDER BY covers the future too. Order it by ts, with a frame that "
+        "ends at the current row",
     ),
     (
         r"\bload_interpolated\b",
@@ -70,7 +71,8 @@ def describe_leak(leak: Leak) -> str:
     node, line, advice = _likely_line(leak)
     text = node.definition.sql.split("\n")[line - 1].strip()
     return (
-        f"{leak.node.definition.path}: {what} looks ahead, so a live forecast would differ from its backtest.\n"
+        f"{leak.node.definition.path}: {what} looks ahead, so a live forecast would "
+        "differ from its backtest.\n"
         f"  origin: {plain(leak.cutoff)}\n  row: {row}\n  in the full build: {full}\n  {other}: {rebuilt}\n"
         f"  likely cause, {node.definition.place(line)}: {text}\n  To fix it: {advice}."
     )
@@ -108,7 +110,8 @@ def _likely_line(leak: Leak) -> tuple[Node, int, str]:
         )
     steps = leak.grid.horizon // leak.grid.resolution
     advice = (
-        f"A row keyed by ts is due at the earliest origin that forecasts it, so it must lag the load by at least "
+        "A row keyed by ts is due at the earliest origin that forecasts it, so it must "
+        "lag the load by at least "
         f"{steps} intervals, plus any delay. For anything newer, key the model by origin"
     )
     return leak.node, own_line, advice

@@ -54,7 +54,8 @@ def build(con: Connection, project: Project, options: BuildOptions) -> Counter[s
     graph = current_graph(con, project, options)
     for name, pinned in ledger.pins().items():
         say(
-            f"{name} is pinned to version {pinned.version}, and its file is ignored. `metercast rollback {name} --release` frees it."
+            f"{name} is pinned to version {pinned.version}, and its file is ignored. `metercast "
+            f"rollback {name} --release` frees it."
         )
     live = ledger.live()
     chosen = with_ancestors(select(graph, options.select, options.exclude, project.file.train.recipe))

@@ -68,5 +68,6 @@ def check_feature_names(features: Iterable[tuple[Node, Relation]]) -> None:
             owner = owners.setdefault((node.definition.recipe, column.lower()), node)
             if owner is not node:
                 raise MetercastError(
-                    f"{node.definition.path} and {owner.definition.path} both have a feature {column}. Rename one."
+                    f"{node.definition.path} and {owner.definition.path} both have a "
+                    f"feature {column}. Rename one."
                 )

@@ -26,11 +26,17 @@ def differs(relation: Relation, column: str) -> str:
     pairs = (
         f"list_filter(list_zip({a}::double[], {b}::double[]), lambda pair: {_apart('pair[1]', 'pair[2]')})"
     )
-    return f"case when {a} is not distinct from {b} then false else len({a}) is distinct from len({b}) or len({pairs}) > 0 end"
+    return (
+        f"case when {a} is not distinct from {b} then false else len({a}) is distinct from len({b}) "
+        f"or len({pairs}) > 0 end"
+    )
 
 
 def _apart(a: str, b: str) -> str:
-    return f"({a} is distinct from {b} and not coalesce(abs({a} - {b}) <= 1e-9 + 1e-6 * least(abs({a}), abs({b})), false))"
+    return (
+        f"({a} is distinct from {b} and not coalesce(abs({a} - {b}) <= 1e-9 + 1e-6 * "
+        f"least(abs({a}), abs({b})), false))"
+    )
 
 
 def first_mismatch(

@@ -62,7 +62,8 @@ class Ledger:
         rows = [self.target, list(versions), list(versions.values())]
         self.con.execute("delete from store.live where target = ? and name in ?", rows[:2])
         self.con.execute(
-            "insert into store.live from (select ?, unnest(?), unnest(?::varchar[]) as version) where version not null",
+            "insert into store.live from (select ?, unnest(?), unnest(?::varchar[]) as "
+            "version) where version not null",
             rows,
         )
         self.con.execute("insert into store.history select ?, unnest(?), unnest(?::varchar[]), now()", rows)

@@ -44,7 +44,8 @@ def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node], *, thorough: bo
 
 
 def trials(rehearsal: Rehearsal, thorough: bool) -> list[Trial]:
-    """Between them the thorough cut-offs fall in every hour of the day, on every weekday and in every month."""
+    """Between them the thorough cut-offs fall in every hour of the day, on every weekday and in every
+    month."""
     first, last, grid = rehearsal.first, rehearsal.last, rehearsal.grid
     days = max((last - first).days, 1)
     # Early cut-offs are cheap, and leave the most future to leak from.
@@ -85,7 +86,8 @@ def _try(rehearsal: Rehearsal, relations: dict[Node, Relation], trial: Trial) ->
             rehearsal.rebuild(con, schema, list(relations), as_of, f"{schema}_raw")
         else:
             rehearsal.rebuild(con, schema, list(relations), trial.cutoff)
-        # A meter is judged only between its first and last readings: outside them the full build has no origin.
+        # A meter is judged only between its first and last readings: outside them the full build has
+        # no origin.
         running = statement("running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
         meters = among(meter_id for (meter_id,) in con.execute(running).fetchall())
         last_step = instant(trial.cutoff + timedelta(seconds=grid.horizon - grid.resolution))

@@ -31,7 +31,8 @@ def check_lookback(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
         )
         reach = lookback + timedelta(seconds=delay + grid.horizon + grid.resolution)
         cases = [(">=", grid.floor(at), grid.floor(at) - reach, "lookback", lookback) for at in late]
-        # Facts can arrive for the past, and the rows just before them are recomputed only as far as lookahead says.
+        # Facts can arrive for the past, and the rows just before them are recomputed only as far as
+        # lookahead says.
         cases.append(("<", grid.floor(early) - lookahead, grid.floor(early), "lookahead", lookahead))
         for side, rows_edge, parents_edge, setting, declared in cases:
             visible = f"{{}} {side} {evaluate.instant(parents_edge)}"
@@ -43,7 +44,8 @@ def check_lookback(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
                 unequal = count_unequal(con, relation, relation.name, "narrow.result_rows", where)
             if unequal:
                 raise MetercastError(
-                    f"{definition.path}: its rows reach further than {setting} = {format_duration(declared)}, so "
+                    f"{definition.path}: its rows reach further than {setting} = "
+                    f"{format_duration(declared)}, so "
                     f"an hourly run would not give what a full build gives. Raise {setting} in config(), "
                     "or remove lookback to rebuild the model whole."
                 )

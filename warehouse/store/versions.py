@@ -43,7 +43,8 @@ def _what_changed(change: Change, before: Change | None) -> str:
 
 
 def find_version(ledger: Ledger, name: str, prefix: str | None) -> Node:
-    """The version that starts with `prefix`. Without one, the last whose own SQL differs from the newest's."""
+    """The version that starts with `prefix`. Without one, the last whose own SQL differs from the
+    newest's."""
     nodes = [change.node for change in changes_of(ledger, name)]
     if prefix is None:
         # Going back twice goes back further, and does not return to where it started.
@@ -78,9 +79,9 @@ def pair_to_compare(
 
 
 def sql_diff(old: Node, new: Node) -> str:
-    sides = [node.definition.sql.strip().splitlines() for node in (old, new)]
+    before, after = (node.definition.sql.strip().splitlines() for node in (old, new))
     lines = difflib.unified_diff(
-        *sides, f"{old.name} {old.version}", f"{new.name} {new.version}", lineterm=""
+        before, after, f"{old.name} {old.version}", f"{new.name} {new.version}", lineterm=""
     )
     return "\n".join(lines) or "The model's own SQL is the same."
 
@@ -108,7 +109,8 @@ def data_diff(tables: Tables, old: Node, new: Node) -> Iterator[str]:
             differs(common, column)
             if before.types[column] == after.types[column]
             else (
-                f"coalesce({a} != {b}, a.{identifier(column)}::varchar is distinct from b.{identifier(column)}::varchar)"
+                f"coalesce({a} != {b}, a.{identifier(column)}::varchar is distinct from "
+                f"b.{identifier(column)}::varchar)"
             )
         )
         changed, largest = con.execute(
