@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TypeAlias
 
 import jinja2
 import plotly.graph_objects as go
@@ -66,7 +67,7 @@ class Choice:
     options: Sequence[tuple[str, Sequence["Part"]]]
 
 
-Part = Note | Table | Tiles | Choice | go.Figure
+Part: TypeAlias = Note | Table | Tiles | Choice | go.Figure
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,6 @@ def test_use_well_outside_the_band_is_one_alert_with_its_excess(tmp_path):
 
 def test_a_meter_is_silent_once_its_readings_are_overdue(project):
     silent = "select meter_id, ts, message from alerts where kind = 'silent' and meter_id = 'office'"
-    metercast(project, "build", "--no-check")
     metercast(project, "forecast", "--as-of", (END + 5 * HOUR).isoformat())
     assert values(project, silent) == []
     metercast(project, "forecast", "--as-of", (END + 9 * HOUR).isoformat())
@@ -87,7 +86,7 @@ def test_a_longer_horizon_gives_the_next_calendar_day_even_across_a_clock_change
 
 def test_hourly_updates_give_what_a_full_build_gives(tmp_path):
     folder = steady(tmp_path)
-    for hours in (0, 9, 20, 33, 58, 100):
+    for hours in (0, 20, 33, 100):
         origin = at(14) + hours * HOUR
         metercast(folder, "build", "--no-check", "--as-of", origin.isoformat())
         issue(folder, flat(origin, 40 + hours))

@@ -105,8 +105,11 @@ def test_published_files_that_were_tampered_with_are_written_afresh(project, dam
         path.write_bytes(b"not a database")
     else:
         (project / "published" / "backtests.parquet").unlink()
+    day = project / "published" / "forecasts" / "2024-05-10.parquet"
+    day.with_stem("2019-01-01").write_bytes(day.read_bytes())
     refresh(project)
-    assert_mirrors_the_warehouse(project, "backtests")
+    for table in ("backtests", "forecasts"):
+        assert_mirrors_the_warehouse(project, table)
 
 
 def test_duckdb_1_1_reads_every_table_after_an_update(project):

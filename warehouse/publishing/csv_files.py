@@ -18,7 +18,7 @@ _FORMULA_STARTS = ", ".join(str(code) for code in range(1, 128) if as_text_cell(
 
 def write_csv(published: Connection, names: Iterable[str], folder: Path) -> None:
     try:
-        with drafting(folder) as drafts:
+        with drafting(folder, "csv-drafts") as drafts:
             for name in names:
                 types = Relation.describe(published, identifier(name)).types
                 cells = ", ".join(

@@ -15,7 +15,7 @@ class Drafts:
 
     def new(self, target: Path) -> Path:
         """Where to write what will become `target`. The name matches no reader's *.parquet or *.csv."""
-        draft = self.folder / f"{len(self.targets)}.draft"
+        draft = self.folder / f"{os.getpid()}-{len(self.targets)}.draft"
         self.targets[draft] = target
         return draft
 
@@ -32,9 +32,9 @@ class Drafts:
 
 
 @contextmanager
-def drafting(destination: Path) -> Iterator[Drafts]:
+def drafting(destination: Path, kind: str = "drafts") -> Iterator[Drafts]:
     """Drafts lie inside their destination, since a rename cannot cross disks. A killed job's are cleared."""
-    folder = destination / ".metercast-drafts"
+    folder = destination / f".metercast-{kind}"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     try:

@@ -17,7 +17,7 @@ WHOLE = "all"
 """The one part of a table that is not divided into days."""
 
 # These grow by the hour and change only near their end, so each UTC day of this column is a part.
-_GROWING = {"forecasts": "origin", "forecast_vs_actual": "ts"}
+_GROWING = {"forecasts": "origin", "forecast_vs_actual": "ts", "daily_accuracy": "ts"}
 # Views far too long to read every hour. What they unpack is hashed instead.
 _PACKED = ("backtests", "forecasts")
 

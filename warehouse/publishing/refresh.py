@@ -139,6 +139,8 @@ def _swap(project: Project, drafts: Drafts, draft: Path, editions: Editions, ear
     log.unlink(missing_ok=True)
     drafts.put_in_place()
     log.unlink(missing_ok=True)
-    for path in files(earlier) - files(editions):
+    divided = (project.published / name for name, edition in editions.items() if edition.time)
+    days = {path for folder in divided for path in folder.glob("????-??-??.parquet")}
+    for path in (files(earlier) | days) - files(editions):
         path.unlink(missing_ok=True)
     _write_record(project, file_stamp, editions)

@@ -16,7 +16,7 @@ from warehouse.report.contents import Contents, read_contents
 
 _LISTED_ALERTS = 500
 _LISTED_GROUPS = 50
-_NO_BACKTEST = "This meter has no backtest. `metercast train` makes one, given enough readings."
+_NO_BACKTEST = "This meter has no backtest. Training makes one, given enough readings."
 _FLEET_COLUMNS = {
     "meter_id": "Meter",
     "origin": "Forecast from (local)",
@@ -31,8 +31,8 @@ _FLEET_COLUMNS = {
 _LEADERBOARD_COLUMNS = {
     "model": "Model",
     "meters": "Meters",
-    "mae_over_baseline": "MAE / baseline's (geometric mean)",
-    "beats_baselines": "Meters where it beats both baselines",
+    "mae_over_baseline": "MAE / baseline (geometric mean)",
+    "beats_baselines": "Beats both baselines on",
     "median_cv_rmse": "Median CV(RMSE) (%)",
     "coverage": "Coverage",
 }
@@ -95,16 +95,16 @@ def _overview(contents: Contents, hours: str) -> list[Part]:
     skill, coverage = fleet.select(pl.col("skill").median(), pl.col("coverage").mean()).row(0)
     dash = "\N{EN DASH}"
     tiles = [
-        ("Meters with a current forecast", f"{current.height:,} of {fleet.height:,}"),
+        ("Current forecasts", f"{current.height:,} of {fleet.height:,}"),
         (f"Their next {hours}", f"{current['kwh'].sum():,.0f} kWh" if current.height else dash),
         ("Median backtest skill", dash if skill is None else f"{skill:.2f}"),
-        ("Readings inside the 80% band", dash if coverage is None else f"{coverage:.0%}"),
+        ("Inside the 80% band", dash if coverage is None else f"{coverage:.0%}"),
         ("Alerts", f"{contents.alerts.height:,}"),
     ]
     parts: list[Part] = [Tiles(tiles), Table(fleet.select(list(_FLEET_COLUMNS)).rename(_FLEET_COLUMNS))]
     if len(contents.charted) < fleet.height:
         charted = count(len(contents.charted), "meter")
-        parts.append(Note(f"The charts below show {charted}. `metercast report --meter ID` charts others."))
+        parts.append(Note(f"The charts below show {charted}. The option --meter ID charts others."))
     return parts
 
 
@@ -119,7 +119,7 @@ def _ahead(contents: Contents) -> list[Part]:
         meter = meters[rows["meter_id"][0]]
         return chart(rows, meter["is_stale"], meter["peak_limit_kw"])
 
-    choice = _by_meter(contents, contents.ahead, meter_chart, "No forecast yet. Run `metercast train`.")
+    choice = _by_meter(contents, contents.ahead, meter_chart, "No forecast yet. Run metercast train.")
     groups = [
         (f"{rows['group_id'][0]} (group)", chart(rows, rows["is_stale"].any()))
         for rows in contents.groups.partition_by("group_id")[:_LISTED_GROUPS]
@@ -132,7 +132,7 @@ def _alerts(alerts: pl.DataFrame) -> list[Part]:
     if alerts.height <= _LISTED_ALERTS:
         return [table]
     return [
-        Note(f"The first {_LISTED_ALERTS} of {alerts.height:,}. The table `alerts` holds them all."),
+        Note(f"The first {_LISTED_ALERTS} of {alerts.height:,}. The published table holds them all."),
         table,
     ]
 
@@ -152,7 +152,7 @@ def _leaderboard(contents: Contents) -> list[Part]:
 def _drivers(contents: Contents) -> list[Part]:
     about = (
         "How much the fitted model leans on each input, among the members that can tell. "
-        "`metercast explain METER` shows what moved one forecast, in kWh."
+        "The command metercast explain shows what moved one forecast, in kWh."
     )
     empty = "No model in service for this meter can tell what it leans on."
     return [Note(about), _by_meter(contents, contents.drivers, lambda rows: [charts.drivers(rows)], empty)]
