@@ -77,11 +77,10 @@ def read_project(folder: Path) -> Project:
         raise MetercastError(
             f"{folder} has no {PROJECT_FILE}. Run `metercast init`, or name a project with -p."
         )
-    data = path.read_bytes()
     try:
-        return Project(folder.resolve(), parse_project(data.decode("utf-8-sig")))
+        return Project(folder.resolve(), parse_project(path.read_text("utf-8-sig")))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise MetercastError(f"{PROJECT_FILE} line {line} is not UTF-8. Save the file as UTF-8.") from None
 
 
@@ -101,6 +100,8 @@ def _describe_syntax(error: tomllib.TOMLDecodeError, text: str) -> str:
     advice = ""
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         advice = ' Use straight quotes: "...".'
+    elif "\xa0" in line:
+        advice = " Replace the no-break space in it with a plain one."
     elif "\\" in line:
         advice = " Write a path with / or in single quotes."
     elif "Invalid value" in str(error):

@@ -51,7 +51,7 @@ where list_contains($1, files.source_id);
 
 -- name: add_series
 insert into loads.series
-select distinct $1, series from fresh
+select $1, unnest($2)
 except
 select file_id, series from loads.series where file_id = $1;
 

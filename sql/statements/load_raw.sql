@@ -59,17 +59,13 @@ where weather.station = windows.series and weather.ts >= windows.opens and weath
 -- name: add_weather
 -- `fresh` holds each source's delay, and its lead if it is a forecast or stands in for one.
 insert into raw.weather
-with latest as (
+with held as (
     select records.*, fresh.delay_seconds, fresh.lead_seconds, fresh.is_stand_in
     from loads.records
     inner join windows on records.series = windows.series
     inner join live_loads on records.load_id = live_loads.load_id
     inner join fresh on live_loads.source_id = fresh.source_id
     where records.value is not null and records.ts >= windows.opens and records.ts < windows.closes
-    qualify row_number() over (
-        partition by fresh.source_id, records.series, records.channel, records.ts, records.issued_at
-        order by records.load_id desc, records.fold desc
-    ) = 1
 ),
 
 issues as (
@@ -78,7 +74,7 @@ issues as (
         issued_at as issue,
         coalesce(issued_at, until) + to_seconds(delay_seconds) as known_at,
         false as stands_in
-    from latest
+    from held
     where lead_seconds is null or is_stand_in
     union all
     select
@@ -86,13 +82,16 @@ issues as (
         ts - to_seconds(lead_seconds) as issue,
         ts - to_seconds(lead_seconds - if(is_stand_in, 0, delay_seconds)) as known_at,
         is_stand_in as stands_in
-    from latest
+    from held
     where lead_seconds is not null
 )
 
 select series, channel, ts, until, issue, known_at, value, stands_in
 from issues
-qualify row_number() over (partition by series, channel, ts, until, issue order by load_id desc) = 1
+-- A day's value stands beside the value of its first hour. Otherwise the latest load wins.
+qualify row_number() over (
+    partition by series, channel, ts, issue, seconds >= 86400 order by load_id desc, fold desc
+) = 1
 order by series, channel, ts, issue;
 
 -- name: stations

@@ -70,6 +70,23 @@ delete from loads.records where file_id = $1;
 -- name: rows_of_files
 select min(rowid), max(rowid) from loads.records where list_contains($1, file_id);
 
+-- name: last_interval
+select mode(seconds)
+from loads.records
+where
+    seconds between 1 and 86399
+    and load_id = (
+        select loads.load_id
+        from loads.loads
+        inner join loads.files on loads.file_id = files.file_id
+        where files.source_id = $1 and not loads.is_removed
+        order by files.file_id = $2 desc, loads.load_id desc
+        limit 1
+    );
+
+-- name: last_day
+select max(day(wall)) from loads.records where list_contains($1, file_id);
+
 -- name: written
 select * exclude (issued_at, ts, until, value)
 from loads.records

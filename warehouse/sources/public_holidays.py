@@ -1,5 +1,6 @@
 """Public holidays by code: a country such as IT, or a country and region such as ES-CL."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 
@@ -16,7 +17,7 @@ def public_holidays(code: str, years: Iterable[int]) -> list[tuple[date, str]]:
     except NotImplementedError:
         countries = holidays.list_supported_countries(include_aliases=False)
         valid = [f"{country}-{name}" for name in countries.get(country, ())] or list(countries)
-        raise MetercastError(
-            f"holidays = {code!r} is not a known country or region. {suggest(code, valid)}"
-        ) from None
+        # Codes are in capitals, and a suggestion is looked for in lower case.
+        hint = re.sub(r"(?<=mean ).*", lambda near: near[0].upper(), suggest(code, map(str.lower, valid)))
+        raise MetercastError(f"holidays = {code!r} is not a known country or region. {hint}") from None
     return sorted(days.items())

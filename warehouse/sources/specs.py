@@ -1,6 +1,7 @@
 """The tables of metercast.toml that describe files: [[meters]], [[weather]] and [[calendar]]."""
 
 import re
+import unicodedata
 from datetime import timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -8,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from warehouse.section import Duration, FileZone, Section, Zone
+from warehouse.sources import limits
 from warehouse.sources.cells.units import meter_unit, weather_unit
 
 Format = Literal["csv", "xlsx", "parquet", "json", "nem12", "greenbutton", "ics"]
@@ -30,11 +32,15 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
 
-def _text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+def _name(value: Any) -> Any:
+    if type(value) not in (int, str):
+        return value
+    if not 0 < len(str(value).strip()) <= limits.NAME_LENGTH:
+        raise ValueError(f"a name must have from 1 to {limits.NAME_LENGTH} characters")
+    return unicodedata.normalize("NFC", str(value))
 
 
-Name = Annotated[str, BeforeValidator(_text), Field(min_length=1, max_length=200)]
+Name = Annotated[str, BeforeValidator(_name)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 Variable = Annotated[str, AfterValidator(_column_name)]
 

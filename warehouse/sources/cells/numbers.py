@@ -24,6 +24,9 @@ BLANKS = (
     *("null", "none", "nil", "\\n", "missing", "no data", "unavailable", "unknown"),
 )
 
+# As in "12.5 kWh".
+UNIT_SUFFIX = r"(?i) ?[km]?wh?$"
+
 
 def is_blank(texts: pl.Expr, also: tuple[str, ...] = ()) -> pl.Expr:
     words = [*BLANKS, *(word.strip().lower() for word in also)]
@@ -66,7 +69,8 @@ def find_decimal(texts: pl.Series, name: str, *, point_is_usual: bool) -> str:
 
 def _tidy(texts: pl.Series) -> pl.Series:
     return (
-        texts.str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+        texts.str.normalize("NFKC")
+        .str.replace_all("\N{MINUS SIGN}", "-", literal=True)
         .str.replace_all("(\\d)[\\s'\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})", "${1}${2}")
         .str.replace_all("(\\d)[\\s'\N{RIGHT SINGLE QUOTATION MARK}](\\d{3})", "${1}${2}")
         .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")

@@ -5,7 +5,9 @@ AM and PM) are read too, but the order of day and month only ever comes from the
 """
 
 import re
-from datetime import datetime
+from contextlib import suppress
+from datetime import date, datetime
+from functools import lru_cache
 
 import polars as pl
 
@@ -60,8 +62,16 @@ _COMPACT = r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:[t :_]?([0-9]{2}.*))?
 RANGE_MARK = r"([0-9]) *(?: - |\u2013| to |\.\.) *([0-9A-Za-z])"
 # The far side of "10:00 - 10:15", which may repeat the date.
 _RANGE_END = r"(:[0-9]{2}) +(?:-|\u2013|to) +[0-9].*$"
+_TIDYING = (
+    (r"\s+", " "),
+    # A spreadsheet's date cell, followed by the time from another column.
+    (r"[ t]00:00(?::00)? ([0-9]{1,2}(?::|$))", " ${1}"),
+    (_RANGE_END, "${1}"),
+    (_COMPACT, "${1}-${2}-${3} ${4}"),
+)
 
 
+@lru_cache(maxsize=4096)
 def is_stamp(text: str) -> bool:
     """Whether one cell looks like a date, for finding where a table's rows begin."""
     if not 6 <= len(text) <= 100 or (len(text) < 8 and text.replace(".", "", 1).isdigit()):
@@ -72,10 +82,18 @@ def is_stamp(text: str) -> bool:
 
 def parse_stamps(texts: pl.Series, time_format: str) -> pl.DataFrame:
     """`wall` and `utc_offset` in seconds for each text. `wall` is NULL where the text is no time."""
-    distinct = texts.unique().drop_nulls().alias("text")
-    parsed = _counted(distinct, time_format) if time_format in COUNTS else _spelled(distinct, time_format)
-    every = texts.alias("text").to_frame().join(parsed, on="text", how="left", maintain_order="left")
-    return every.select("wall", pl.col("utc_offset").cast(pl.Int32))
+    if time_format in COUNTS:
+        return _counted(texts, time_format)
+    wall = pl.col("wall")
+    stamps = texts.alias("text").to_frame().with_columns(wall=_exact(texts, time_format))
+    stamps = stamps.with_columns(pl.when(wall >= datetime(1000, 1, 1)).then(wall))
+    rest = stamps.filter(wall.is_null())["text"].drop_nulls().unique()
+    if rest.is_empty():
+        return stamps.select("wall", utc_offset=pl.lit(None, pl.Int32))
+    codes = re.findall("%-?([dembBYyF])", time_format) or ["Y"]
+    order = "dmy" if codes[0] in "de" else "mdy" if codes[0] in "mbB" else "ymd"
+    stamps = stamps.join(_assemble(_parts(rest), order), on="text", how="left", maintain_order="left")
+    return stamps.select(pl.coalesce("wall", "wall_right"), pl.col("utc_offset").cast(pl.Int32))
 
 
 def swap_day_and_month(time_format: str) -> str:
@@ -84,33 +102,49 @@ def swap_day_and_month(time_format: str) -> str:
 
 def find_time_format(texts: pl.Series, name: str) -> str | None:
     """The format that the stamps themselves prove, or None where most are not stamps."""
-    given = texts.drop_nulls().unique(maintain_order=True)
-    # A prime stride meets every day of the month without reading every row.
-    sample = given.gather_every(13 if len(given) > 5000 else 1).alias("text")
-    parts = _parts(sample).drop_nulls("a")
-    if len(parts) * 2 < len(sample) or parts.is_empty():
+    given = texts.drop_nulls()
+    if len(given) > 500:
+        # An odd stride meets most days of the month without reading every row.
+        with suppress(Ambiguous):
+            return _format_shown(given.gather_every(len(given) // 250 | 1), name)
+    return _format_shown(given.unique(maintain_order=True), name)
+
+
+def _format_shown(sample: pl.Series, name: str) -> str | None:
+    matches = (re.match(_STAMP, _tidied(text)) for text in sample if len(text) <= 100)
+    stamps = [match for match in matches if match]
+    if len(stamps) * 2 < len(sample) or not stamps:
         return _numeric_format(sample)
-    shown = parts.row(len(parts) // 2, named=True)
-    short = parts.filter(pl.col("a").str.contains("^[0-9]{1,2}$") & pl.col("b").str.contains("^[0-9]"))
-    if short.is_empty():
-        return _format_of(shown, "ymd" if len(shown["a"]) == 4 and shown["a"].isdigit() else "dmy")
-    shown = short.row(len(short) // 2, named=True)
-    walls = {order: _assemble(short, order)["wall"].drop_nulls() for order in ("dmy", "mdy", "ymd")}
-    most = max(map(len, walls.values()))
-    orders = [order for order, wall in walls.items() if len(wall) == most]
-    if "ymd" in orders and len(orders) > 1 and most:
-        # With a two-digit year, taking the day for the year scatters the rows over decades.
-        years = {order: walls[order].dt.year().n_unique() for order in orders}
-        orders = [order for order in orders if years[order] == min(years.values())]
-    if orders == ["dmy", "mdy"] and re.match(r"\d+\.", shown["text"]):
+    short = [stamp for stamp in stamps if len(stamp["a"]) <= 2 and stamp["b"].isdigit()]
+    if not short:
+        return _format_of(stamps[len(stamps) // 2], "ymd")
+    shown = short[len(short) // 2]
+    written = {stamp.group("a", "b", "c") for stamp in short}
+    years = {
+        order: [*filter(None, (_year(parts, order) for parts in written))] for order in ("dmy", "mdy", "ymd")
+    }
+    most = max(map(len, years.values()))
+    orders = [order for order in years if len(years[order]) == most]
+    # With a two-digit year, taking the day for the year scatters the rows over decades.
+    orders = [o for o in orders if len(set(years[o])) == min(len(set(years[other])) for other in orders)]
+    if orders == ["dmy", "mdy"] and re.match(r"\d+\.", shown.string):
         orders = ["dmy"]
     if len(orders) > 1 and most:
         raise Ambiguous(
-            f"{name}: no date shows whether the day or the month comes first in {shown['text']}.",
+            f"{name}: no date shows whether the day or the month comes first in {shown.string.upper()}.",
             "time_format",
             tuple(_format_of(shown, order) for order in orders),
         )
     return _format_of(shown, orders[0])
+
+
+def _year(parts: tuple[str, ...], order: str) -> int | None:
+    """The year of the date, if it is one in this order."""
+    year, month, day = (int(parts[order.index(letter)]) for letter in "ymd")
+    try:
+        return date(year + 2000 * (year < 100), month, day).year
+    except ValueError:
+        return None
 
 
 def _numeric_format(sample: pl.Series) -> str | None:
@@ -123,12 +157,12 @@ def _numeric_format(sample: pl.Series) -> str | None:
     return None
 
 
-def _format_of(parts: dict, order: str) -> str:
+def _format_of(parts: re.Match[str], order: str) -> str:
     codes = {"d": "%d", "m": "%m", "y": "%Y" if 4 in (len(parts["a"]), len(parts["c"])) else "%y"}
     if not (parts["a"] + parts["b"]).isdigit():
         return "%d %b %Y" if parts["a"].isdigit() else "%b %d %Y"
-    shape = re.match(r"\d+([-/. ])\d+[-/. ]\d+(T?)", parts["text"])
-    mark, join = (shape[1], shape[2] or " ") if shape else ("-", " ")
+    shape = re.match(r"\d+([-/. ])\d+[-/. ]\d+(t?)", parts.string)
+    mark, join = (shape[1], shape[2].upper() or " ") if shape else ("-", " ")
     hour = "%I" if parts["half"] else "%H"
     clock = ":".join(code for code, key in [(hour, "hour"), ("%M", "minute"), ("%S", "second")] if parts[key])
     ending = " %p" if parts["half"] else "%z" if parts["zone"] or parts["sign"] else ""
@@ -137,23 +171,12 @@ def _format_of(parts: dict, order: str) -> str:
 
 def _counted(texts: pl.Series, time_format: str) -> pl.DataFrame:
     unit, zero = COUNTS[time_format]
-    seconds = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False) * unit + zero
-    whole = pl.when(seconds.abs() < 1e11).then(seconds).round().cast(pl.Int64)
-    return texts.to_frame().with_columns(
+    seconds = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False) * unit + zero
+    whole = pl.when(pl.first().abs() < 1e11).then(pl.first()).round().cast(pl.Int64)
+    return seconds.to_frame().select(
         wall=(whole * 1_000_000).cast(pl.Datetime("us")),
-        utc_offset=pl.lit(None if time_format == "excel" else 0, pl.Int64),
+        utc_offset=pl.lit(None if time_format == "excel" else 0, pl.Int32),
     )
-
-
-def _spelled(texts: pl.Series, time_format: str) -> pl.DataFrame:
-    exact = texts.to_frame().with_columns(wall=_exact(texts, time_format), utc_offset=pl.lit(None, pl.Int64))
-    is_read = (pl.col("wall").dt.year() >= 1000).fill_null(False)
-    rest = exact.filter(~is_read)["text"]
-    if rest.is_empty():
-        return exact
-    codes = re.findall("%-?([dembBYyF])", time_format) or ["Y"]
-    order = "dmy" if codes[0] in "de" else "mdy" if codes[0] in "mbB" else "ymd"
-    return pl.concat([exact.filter(is_read), _assemble(_parts(rest), order)])
 
 
 def _exact(texts: pl.Series, time_format: str) -> pl.Series | pl.Expr:
@@ -163,7 +186,7 @@ def _exact(texts: pl.Series, time_format: str) -> pl.Series | pl.Expr:
         datetime(2000, 1, 1).strftime(time_format)
         if "%" not in time_format:
             raise ValueError
-        return texts.str.strptime(pl.Datetime("us"), time_format, strict=False, cache=False)
+        return texts.str.strptime(pl.Datetime("us"), time_format, strict=False, cache=_repeats(texts))
     except (pl.exceptions.PolarsError, ValueError):
         raise MetercastError(
             f'time_format "{time_format}" is not a format. Write one such as "%d/%m/%Y %H:%M", '
@@ -171,25 +194,35 @@ def _exact(texts: pl.Series, time_format: str) -> pl.Series | pl.Expr:
         ) from None
 
 
+def _repeats(texts: pl.Series) -> bool:
+    """Whether stamps come back, as for each meter of a fleet, so that remembering them pays."""
+    return len(texts) > 100_000 and texts.head(100_000).n_unique() < 50_000
+
+
+def _tidied(text: str) -> str:
+    text = text.lower()
+    for pattern, replacement in _TIDYING:
+        text = re.sub(pattern, re.sub(r"\$\{(\d)\}", r"\\g<\1>", replacement), text)
+    return text.strip()
+
+
 def _parts(texts: pl.Series) -> pl.DataFrame:
-    tidy = (
-        pl.col("text")
-        .str.to_lowercase()
-        .str.replace_all(r"\s+", " ")
-        # A spreadsheet's date cell, followed by the time from another column.
-        .str.replace(r"[ t]00:00(?::00)? ([0-9]{1,2}(?::|$))", " ${1}")
-        .str.replace(_RANGE_END, "${1}")
-        .str.replace(_COMPACT, "${1}-${2}-${3} ${4}")
-        .str.strip_chars()
-    )
-    return texts.to_frame().with_columns(parts=tidy.str.extract_groups(_STAMP)).unnest("parts")
+    tidy = texts.str.to_lowercase()
+    for pattern, replacement in _TIDYING:
+        tidy = tidy.str.replace_all(pattern, replacement)
+    return tidy.str.strip_chars().str.extract_groups(_STAMP).struct.unnest().with_columns(texts)
 
 
 def _assemble(parts: pl.DataFrame, order: str) -> pl.DataFrame:
     def number(name: str) -> pl.Expr:
-        return pl.col(name).str.strip_chars().cast(pl.Int64, strict=False)
+        return pl.col(f"{name}_number")
+
+    digits = pl.col("a", "b", "c", "hour", "minute", "hours", "minutes")
+    parts = parts.with_columns(digits.str.strip_chars().cast(pl.Int64, strict=False).name.suffix("_number"))
 
     def month(name: str) -> pl.Expr:
+        if parts[f"{name}_number"].count() == parts[name].count():
+            return number(name)
         word = pl.col(name).str.extract(r"^(jui[nl]|\D{3})")
         return pl.coalesce(number(name), word.replace_strict(_MONTH_NUMBERS, default=None))
 
@@ -197,6 +230,8 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.DataFrame:
     named_first, named_second = number("a").is_null(), number("b").is_null()
     ymd = long_first.fill_null(False) | (~long_last & ~named_first & ~named_second & (order == "ymd"))
     mdy = ~ymd & (named_first | (~named_second & (order == "mdy")))
+    parts = parts.with_columns(ymd=ymd, mdy=mdy)
+    ymd, mdy = pl.col("ymd"), pl.col("mdy")
     # A year-first format does not say how to take 01/02/2024.
     is_told = ymd | named_first | named_second | (order != "ymd")
     year = pl.when(ymd).then(number("a")).otherwise(number("c"))

@@ -41,7 +41,10 @@ _WEATHER_SPELLINGS = {name.lower(): name for name in WEATHER_UNITS} | {
 _METER_SPELLINGS = {name.lower(): name for name in METER_UNITS}
 
 # Reactive and apparent power, volts, money and the like stand beside the load in many exports.
-OTHER_QUANTITY = re.compile(r"(?<![a-z])([km]?va(rh?|h)?|volts?|amps?|hz|m3|m³|eur|gbp|usd)(?![a-z])|[€£$%°]")
+OTHER_QUANTITY = re.compile(
+    r"(?<![a-z])([km]?va(rh?|h)?|volts?|amps?|hz|m3|m³|eur|gbp|usd)(?![a-z])|[€£$%°]"
+    r"|(min|max|avg|l[123]) [va]\b|[(\[][va][)\]]"
+)
 
 
 def meter_unit(text: str) -> str:
@@ -59,7 +62,9 @@ def weather_unit(text: str) -> str:
 def meter_unit_in(text: str) -> str | None:
     """The one unit of load that a heading such as "Consumo_kWh" or "Power (W)" mentions."""
     spaced = re.sub(r"(?<=[a-z])(?=[kKM]W)", " ", text).lower()
-    spaced = re.sub(r"kilowatt[- ]?hours?|kw[ ·.-]h\b", "kwh", spaced)
+    spaced = re.sub(r"(?<![^\W_])([km])[ _.-](?=w[ _.-]?h?(?![^\W_]))", r"\1", spaced)
+    spaced = re.sub(r"(?<![^\W_])([km]?w)[ _·*.-]h(?![^\W_])", r"\1h", spaced)
+    spaced = re.sub(r"kilowatt[- ]?hours?", "kwh", spaced)
     found = {_METER_SPELLINGS[word] for word in re.findall(r"(?<![^\W\d_])[km]?wh?(?![^\W\d_])", spaced)}
     return found.pop() if len(found) == 1 else None
 
@@ -79,4 +84,4 @@ def is_unit(text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"degrees?|deg|[°º^\s]", "", text.lower()).replace("²", "2")
+    return re.sub(r"degrees?|deg|[°º^\s()\[\]]", "", text.lower()).replace("²", "2")

@@ -22,18 +22,19 @@ _CHUNK_ROWS = 200_000
 
 
 def decode(name: str, data: bytes, encoding: str | None) -> str:
-    encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-    text = from_bytes(data, cp_isolation=encodings, threshold=1.0).best()
-    if text is None:
-        tried = encoding or "UTF-8, UTF-16 or Windows-1252"
-        raise MetercastError(f'{name} is not text in {tried}. Set encoding, for example "cp1250".')
-    return str(text)
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "utf_32", "cp1252"]
+    # With so small a sample to score, the first encoding that fits every byte wins.
+    text = str(from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=encodings).best() or "")
+    if (not text and len(data) > 4) or text[:200].count("\0") > 10:
+        tried = encoding or "UTF-8, UTF-16 with a byte-order mark or Windows-1252"
+        raise MetercastError(f'{name} is not text in {tried}. Set encoding, such as "cp1250" or "utf-16-le".')
+    return text
 
 
 def read_delimited(name: str, text: str, spec: FileSource) -> Table:
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = text.rstrip("\x1a\0")
+    text = text.rstrip("\x1a").replace("\0", "")
     top = list(islice(_lines(text, 0), limits.TITLE_ROWS + 100))
     separator = spec.separator or max(_SEPARATORS, key=lambda mark: _clean_cells(top, mark))
     head = list(_rows(name, iter(top), separator, 0, strict=False))
@@ -81,12 +82,13 @@ def _rows(
 
 def _clean_cells(lines: list[str], separator: str) -> tuple[int, int]:
     """The right separator leaves the most cells that are a date or a number and nothing else."""
-    if not any(separator in line for line in lines[-40:]) and separator != _SEPARATORS[0]:
+    lines = [line for line in lines if line.strip("\n" + _SEPARATORS)]
+    if not any(separator in line for line in lines[-12:]) and separator != _SEPARATORS[0]:
         return -1, -1
     with suppress(csv.Error):
-        rows = csv.reader(lines[-40:], delimiter=separator, skipinitialspace=True)
+        rows = csv.reader(lines[-12:], delimiter=separator, skipinitialspace=True)
         cells = [cell.strip() for row in rows for cell in row[:60]]
-        return sum(3 * is_stamp(cell) + is_number(cell) for cell in cells), separator in lines[-1]
+        return sum(3 * is_stamp(cell) + is_number(cell) for cell in cells), separator in "".join(lines[-1:])
     return -1, -1
 
 

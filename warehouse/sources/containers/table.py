@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -36,6 +37,11 @@ class Table:
     # Of the content, where there is no file to take it from.
     digest: str = ""
 
+    @property
+    def stem(self) -> str:
+        """What a meter or station is called when nothing else names it."""
+        return unicodedata.normalize("NFC", PurePath(self.name.removesuffix(".gz")).stem)
+
     def position(self, column: str) -> int:
         found = [at for at, name in enumerate(self.columns) if name == column] or [
             at for at, name in enumerate(self.columns) if plain(name) == plain(column)
@@ -48,6 +54,17 @@ class Table:
             near = suggest(column, [name[:60] for name in self.columns if name])
             raise MetercastError(f"{self.name} has no column {column!r}. {near}")
         return found[0]
+
+    def run(self, first: str, last: str) -> list[int]:
+        """The positions from one column to another, less any of another kind between them, such as flags."""
+        start, stop = self.position(first), self.position(last)
+        shape = heading_shape(self.columns[start])
+        found = [at for at in range(start, stop + 1) if heading_shape(self.columns[at]) == shape]
+        if stop not in found:
+            raise MetercastError(
+                f"{self.name}: {first!r} and {last!r} do not open and close a run of like columns."
+            )
+        return found
 
     def unit(self, position: int) -> str:
         return self.units[position].strip(" ()[]") if position < len(self.units) else ""
@@ -71,8 +88,13 @@ def plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|[+%]|-(?!\w)", bare.casefold()))
 
 
+def heading_shape(name: str) -> str:
+    """What the headings of a day's intervals have in common: kWh_1 and kWh_48, or 00:30 and 11:00 PM."""
+    return re.sub(r"\d[\d:.h]*( ?[ap]m\b)?", "#", name.lower())
+
+
 def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.,' \xa0\u202f]*\d([eE][-+]?\d+)?", cell))
+    return bool(re.fullmatch(r"(?i)[-+\u2212]?[\d.,' \xa0\u202f]*\d(e[-+]?\d+)?( ?[km]?wh?)?", cell))
 
 
 def find_header(name: str, head: Sequence[Row], wanted: Sequence[str], *, written: bool) -> Header:
@@ -82,7 +104,7 @@ def find_header(name: str, head: Sequence[Row], wanted: Sequence[str], *, writte
         raise MetercastError(f"{name} is empty.")
     if (width := max(map(len, head))) > limits.COLUMNS:
         raise MetercastError(f"{name} has {width:,} columns, and the limit is {limits.COLUMNS:,}.")
-    names = set(map(plain, wanted))
+    names = {plain(name) for name in wanted if not re.fullmatch(r"column\d+", name)}
     at = next((at for at, row in enumerate(head) if names <= set(map(plain, row))), None) if names else None
     if at is None or not written:
         first = _first_data_row(head)
@@ -90,10 +112,11 @@ def find_header(name: str, head: Sequence[Row], wanted: Sequence[str], *, writte
         if at is None:
             numbered = tuple(f"column{number}" for number in range(1, max(map(len, head[first:])) + 1))
             return Header(numbered, tuple(head[:first]), (), first, is_written=False)
+    columns = tuple(cell or f"column{number}" for number, cell in enumerate(head[at], 1))
     below = next((row for row in range(at + 1, len(head)) if any(head[row])), None)
     if below is not None and _is_units(head[below]):
-        return Header(tuple(head[at]), tuple(head[:at]), tuple(head[below]), below + 1, is_written=True)
-    return Header(tuple(head[at]), tuple(head[:at]), (), at + 1, is_written=True)
+        return Header(columns, tuple(head[:at]), tuple(head[below]), below + 1, is_written=True)
+    return Header(columns, tuple(head[:at]), (), at + 1, is_written=True)
 
 
 def text_cells(frame: pl.DataFrame, positions: Sequence[int]) -> pl.DataFrame:
@@ -143,7 +166,8 @@ def _is_datum(cell: str) -> bool:
 
 
 def _is_units(row: Row) -> bool:
-    return any(map(is_unit, row)) and not any(map(_is_datum, row))
+    is_marked = any(map(is_unit, row)) or set(row) <= {"", "-"}
+    return is_marked and not any(map(_is_datum, row))
 
 
 def _is_heading(row: Row) -> bool:
@@ -162,7 +186,7 @@ def _first_data_row(head: Sequence[Row]) -> int:
         dated = [at for at, row in enumerate(head) if data[at] and not _is_heading(row)]
     dated = dated or [at for at in data if data[at]]
     if not dated:
-        return len(head) - 1 if len(head) < 2 else next(at for at, row in enumerate(head) if any(row)) + 1
+        return next(at for at, row in enumerate(head) if any(row)) + 1
     first = middle = dated[len(dated) // 2]
     key = min({n for n, cell in enumerate(head[middle]) if is_stamp(cell)} or data[middle])
     filled = sum(map(bool, head[middle]))

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -31,13 +31,7 @@ def read_workbook(name: str, data: bytes, spec: FileSource) -> Table:
                 raise MetercastError(
                     f"{name} has no sheet {spec.sheet!r}. {suggest(spec.sheet, book.sheet_names)}"
                 )
-        sheets = {
-            sheet: [
-                list(map(_text, row))
-                for row in book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-            ]
-            for sheet in names
-        }
+        sheets = {sheet: [list(map(_text, row)) for row in _cells(book, sheet)] for sheet in names}
     except CalamineError as error:
         raise MetercastError(f"{name} is damaged, locked or not a workbook ({error}).") from None
     sheet, header = _data_sheet(name, sheets, spec)
@@ -48,6 +42,10 @@ def read_workbook(name: str, data: bytes, spec: FileSource) -> Table:
         yield rows_frame(rows, lines, positions, len(header.columns))
 
     return header.table(name, chunks)
+
+
+def _cells(book: CalamineWorkbook, sheet: str) -> list[list]:
+    return book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _data_sheet(name: str, sheets: dict[str, list[list[str]]], spec: FileSource) -> tuple[str, Header]:
@@ -77,6 +75,9 @@ def _data_sheet(name: str, sheets: dict[str, list[list[str]]], spec: FileSource)
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else repr(cell)
+    if cell in (date(1900, 1, 1), datetime(1900, 1, 1)):
+        # The count of days is 1 where a time of day is 24:00.
+        return "24:00:00"
     if isinstance(cell, datetime):
         # A spreadsheet counts in fractions of a day, so 00:15 is often a hair before it.
         return (cell + _HALF_SECOND).isoformat(" ", "seconds")

@@ -10,7 +10,9 @@ from warehouse.sources.problems import Ambiguous
 from warehouse.sources.reading.calendars import NO, OPEN, SHUT, YES
 from warehouse.sources.specs import RESERVED_NAMES
 
-_NOT_A_PLAN = re.compile(r"^(year|month|week|weekday|day|days|id|no|nr|row|index|duration|unnamed.*|)$")
+_NOT_A_PLAN = re.compile(
+    r"^(year|month|week|weekday|day|days|id|no|nr|row|index|duration|unnamed.*|column1)$"
+)
 
 
 def guess_calendar(table: Table, columns: list[Column], given: Settings) -> Settings:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from warehouse.sources.cells.numbers import find_decimal
+from warehouse.sources.cells.numbers import UNIT_SUFFIX, find_decimal
 from warehouse.sources.containers.table import Table
 from warehouse.sources.guess.calendars import guess_calendar
 from warehouse.sources.guess.meters import guess_meters
@@ -58,11 +58,17 @@ def _decimal(table: Table, columns: list[Column], settings: Settings) -> Setting
     names = [*settings.get("value", ()), *settings.get("export", ()), *settings.get("columns", {}).values()]
     positions = set(map(table.position, names))
     if days := settings.get("day_columns"):
-        positions = set(range(table.position(days[0]), table.position(days[1]) + 1))
-    texts = [column.distinct for column in columns if column.at in positions]
+        positions = set(table.run(*days))
+    texts = [column.distinct.str.replace(UNIT_SUFFIX, "") for column in columns if column.at in positions]
     if "decimal" in settings or not texts or not pl.concat(texts).str.contains("[.,]").any():
         return {}
-    return {"decimal": find_decimal(pl.concat(texts), table.name, point_is_usual=table.point_is_usual)}
+    try:
+        decimal = find_decimal(pl.concat(texts), table.name, point_is_usual=table.point_is_usual)
+    except Ambiguous:
+        # The file's other numbers were written by the same program.
+        texts += [column.distinct for column in columns if column.kind == "number"]
+        decimal = find_decimal(pl.concat(texts), table.name, point_is_usual=table.point_is_usual)
+    return {"decimal": decimal}
 
 
 def _every_interval(
@@ -71,7 +77,7 @@ def _every_interval(
     """The stamps of the cells that hold a number, as the face of the clock would have them."""
     by_position = {column.at: column for column in columns}
     if days := settings.get("day_columns"):
-        run = [by_position[at] for at in range(table.position(days[0]), table.position(days[1]) + 1)]
+        run = [by_position[at] for at in table.run(*days)]
         stamps = pl.concat(
             stamps.with_columns(order=pl.lit(number, pl.Float64)).filter(column.numbers.is_not_null())
             for number, column in enumerate(run, 1)

@@ -1,15 +1,14 @@
 """Which columns of a meter file hold the readings, whose they are, and in what unit."""
 
 import re
-from itertools import groupby
-from pathlib import PurePath
+from collections import defaultdict
 
 import polars as pl
 
 from warehouse.sources.cells.units import OTHER_QUANTITY, is_unit, meter_unit_in
-from warehouse.sources.containers.table import Table
+from warehouse.sources.containers.table import Table, heading_shape
 from warehouse.sources.guess import words
-from warehouse.sources.guess.profile import CLOCK, Column, named
+from warehouse.sources.guess.profile import Column, named
 from warehouse.sources.guess.times import Settings
 from warehouse.sources.guess.weather import variable_of
 from warehouse.sources.problems import Ambiguous
@@ -22,7 +21,11 @@ def guess_meters(table: Table, columns: list[Column], stamps: pl.DataFrame, give
     found: Settings = {}
     every = [Column(name, at, pl.Series()) for at, name in enumerate(table.columns)]
     every = [next((column for column in columns if column.at == blank.at), blank) for blank in every]
-    days = [] if given.keys() & {"value", "export", "columns", "number"} else _day_columns(columns, stamps)
+    days = (
+        []
+        if given.keys() & {"value", "export", "columns", "number"}
+        else _day_columns(table, columns, stamps)
+    )
     taken = [*days, *named(every, table, [*given.get("value", ()), *given.get("export", ())])]
     labels = [c for c in columns if c not in taken and (c.kind == "text" or _is_id(c, stamps))]
     labels = [column for column in labels if column.name and len(column.distinct)]
@@ -55,15 +58,17 @@ def guess_meters(table: Table, columns: list[Column], stamps: pl.DataFrame, give
     if "columns" in settled:
         found.pop("meter", None)
     elif "meter" not in settled:
-        found["id"] = PurePath(table.name).stem
+        found["id"] = table.stem
     names = [*settled.get("value", ()), *settled.get("export", ()), *settled.get("columns", {}).values()]
     values = days or named(every, table, [*names, *settled.get("day_columns", ())])
     if "unit" not in given and "unit_column" not in settled:
-        found |= _unit(table, values)
+        hints = [*settled.get("imports", ()), *settled.get("exports", ()), *(table.columns if days else ())]
+        found |= _unit(table, values, hints)
     is_power = not (found | given).get("unit", "h").lower().endswith("h")
     if "cumulative" not in given and not is_power and not days and not given.get("end"):
         series = [column for column in (meter, direction) if column]
-        found["cumulative"] = _is_running(table, values[0], series, stamps)
+        busiest = max(values, key=lambda column: len(column.distinct))
+        found["cumulative"] = _is_running(table, busiest, series, stamps)
     return found
 
 
@@ -149,23 +154,21 @@ def _meter(labels: list[Column], keys: list[Column], stamps: pl.DataFrame) -> Co
     return None
 
 
-def _day_columns(columns: list[Column], stamps: pl.DataFrame) -> list[Column]:
-    """The run of columns that holds a day's intervals: headed by times, or by one word and a count."""
+def _day_columns(table: Table, columns: list[Column], stamps: pl.DataFrame) -> list[Column]:
+    """The columns that hold a day's intervals: headed by times, or by one word and a count."""
     if stamps["wall"].dt.hour().max():
         return []
-
-    def pattern(column: Column) -> str:
-        if column.kind not in ("number", "empty") or not re.search(r"\d", column.name):
-            return ""
-        return re.sub(r"\d+", "#", CLOCK.sub("#", column.name)).lower()
-
-    for shape, grouped in groupby(columns, pattern):
-        run = list(grouped)
-        extra = len(run) - max((count for count in _INTERVALS_IN_A_DAY if count <= len(run)), default=-9)
-        # Without a header, a total may follow the day's last interval.
-        run = run[: len(run) - extra] if shape == "column#" and extra == 1 else run
+    runs = defaultdict(list)
+    for column in columns:
+        is_unnamed = table.has_header and re.fullmatch(r"column\d+", column.name)
+        if column.kind in ("number", "empty") and re.search(r"\d", column.name) and not is_unnamed:
+            runs[heading_shape(column.name)].append(column)
+    for shape, run in runs.items():
+        if not table.has_header and len(run) - 1 in _INTERVALS_IN_A_DAY and _is_sum(run[-1], run):
+            run.pop()
         is_load = not OTHER_QUANTITY.search(shape) and any(column.kind == "number" for column in run)
-        if shape and len(run) in _INTERVALS_IN_A_DAY and is_load:
+        is_meters = words.METER.search(words.spaced(shape)) and stamps["key"].n_unique() == len(stamps)
+        if len(run) in _INTERVALS_IN_A_DAY and is_load and not is_meters:
             return run
     return []
 
@@ -173,7 +176,7 @@ def _day_columns(columns: list[Column], stamps: pl.DataFrame) -> list[Column]:
 def _values(table: Table, numeric: list[Column], stamps: pl.DataFrame, *, is_one_meter: bool) -> Settings:
     def is_other(column: Column) -> bool:
         heading = f"{column.name} {table.unit(column.at)}".lower()
-        if OTHER_QUANTITY.search(heading) or column.says(words.REACTIVE) or not column.name:
+        if OTHER_QUANTITY.search(heading) or column.says(words.REACTIVE):
             return True
         if meter_unit_in(heading) and not re.search(r"/|per ", heading):
             return column.says(words.NOT_LOAD) and bool(re.search(r"cost|price|gas", column.words))
@@ -181,6 +184,8 @@ def _values(table: Table, numeric: list[Column], stamps: pl.DataFrame, *, is_one
         return is_count or column.says(words.NOT_LOAD) or variable_of(column) is not None
 
     filled = [column for column in numeric if column.kind == "number"]
+    if table.has_header:
+        filled = [column for column in filled if not re.fullmatch(r"column\d+", column.name)] or filled
     usable = [column for column in filled if not is_other(column)]
     if not usable:
         choices = tuple(column.name for column in filled if column.name)
@@ -189,13 +194,14 @@ def _values(table: Table, numeric: list[Column], stamps: pl.DataFrame, *, is_one
     sided = [column for column in usable if _side(column.name)]
     exports = [column for column in sided if _side(column.name) == "exports"]
     pool = [c for c in usable if c in loads or (c in sided and (exports or len(sided) > 1))] or usable
-    if len(pool) < len(usable) and any(_own_name(column) for column in pool) and len(filled) == len(usable):
+    if not exports and any(_own_name(column) for column in pool) and len(filled) == len(usable):
         pool = usable
     if len(pool) > 1:
         energies = [c for c in pool if (meter_unit_in(f"{c.name} {table.unit(c.at)}") or "h").endswith("h")]
-        if not all(map(_own_name, pool)) or is_one_meter:
+        if not all(map(_own_name, pool)) or is_one_meter or exports:
             pool = energies or pool
-            pool = [c for c in pool if not _is_running(table, c, [], stamps, may_ask=False)] or pool
+            if not exports:
+                pool = [c for c in pool if not _is_running(table, c, [], stamps, may_ask=False)] or pool
     exports = [column for column in pool if column in exports]
     rest = [
         column for column in pool if column not in exports and not (exports and column.says(words.GENERATION))
@@ -212,6 +218,7 @@ def _values(table: Table, numeric: list[Column], stamps: pl.DataFrame, *, is_one
         return {"value": [column.name for column in rest], "export": [column.name for column in exports]}
     if not is_one_meter and not exports and table.has_header and all(map(_own_name, rest)):
         empty = [column for column in numeric if column.kind == "empty" and not is_other(column)]
+        empty = [column for column in empty if not re.fullmatch(r"column\d+|notes?|comments?", column.words)]
         meters = sorted(rest + empty, key=lambda column: column.at)
         return {"columns": {_without_unit(column.name): column.name for column in meters}}
     cause = f"{table.name}: several columns could hold the load."
@@ -240,12 +247,17 @@ def _is_sum(total: Column, columns: list[Column]) -> bool:
     return bool(((total.numbers - parts).abs() <= 0.01 * total.numbers.abs() + 0.01).all())
 
 
-def _unit(table: Table, values: list[Column]) -> Settings:
-    stated = {meter_unit_in(table.unit(column.at)) or meter_unit_in(column.name) for column in values}
+def _unit(table: Table, values: list[Column], hints: list[str]) -> Settings:
+    stated = {
+        meter_unit_in(table.unit(c.at))
+        or meter_unit_in(c.name)
+        or meter_unit_in(" ".join(c.distinct.head(9)))
+        for c in values
+    }
     if None not in stated:
         # Where the columns differ, each is read in the unit of its own heading.
         return {"unit": stated.pop()} if len(stated) == 1 else {}
-    cells = [cell for row in table.titles for cell in row if len(cell) < 200]
+    cells = hints + [cell for row in table.titles for cell in row if len(cell) < 200]
     # A lone W may be anything in a sentence, so it counts only as a cell of its own.
     above = {
         unit
@@ -270,7 +282,12 @@ def _is_running(
         .to_series()
     )
     rises, falls = steps.filter(steps > 0), int((steps < 0).sum())
+    cause = f"{table.name}: {column.name!r} mostly climbs, so it may be a running register."
     if len(rises) < 3 or falls * 8 > len(rises):
+        travel = float(steps.abs().sum())
+        drifts = abs(float(steps.sum())) > 0.2 * travel and rows["level"].abs().sum() > 200 * travel
+        if may_ask and drifts and len(rises) >= 24:
+            raise Ambiguous(cause, "cumulative", ("true", "false"))
         return False
     is_even = rises.round(6).n_unique() <= 2
     is_rare = falls * 30 <= len(rises)
@@ -280,5 +297,4 @@ def _is_running(
         return False
     if is_rare or not may_ask:
         return is_rare
-    cause = f"{table.name}: {column.name!r} seldom falls, so it may be a running register."
     raise Ambiguous(cause, "cumulative", ("true", "false"))

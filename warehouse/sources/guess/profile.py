@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from warehouse.errors import MetercastError
-from warehouse.sources.cells.numbers import is_blank, parse_numbers
+from warehouse.sources.cells.numbers import UNIT_SUFFIX, is_blank, parse_numbers
 from warehouse.sources.cells.stamps import is_stamp
 from warehouse.sources.containers.table import Table, is_number
 from warehouse.sources.guess.words import spaced
@@ -46,7 +46,10 @@ class Column:
     @cached_property
     def numbers(self) -> pl.Series:
         """Under whichever decimal mark reads more of them: good enough to judge a column's shape."""
-        return min((parse_numbers(self.texts, mark) for mark in ".,"), key=pl.Series.null_count)
+        return min(
+            (parse_numbers(self.texts.str.replace(UNIT_SUFFIX, ""), mark) for mark in ".,"),
+            key=pl.Series.null_count,
+        )
 
     def says(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(self.words))

@@ -1,7 +1,6 @@
 """Which columns of a weather file hold which variables."""
 
 import re
-from pathlib import PurePath
 
 import polars as pl
 
@@ -48,7 +47,7 @@ def guess_weather(
     if moments * 1.2 < len(stamps) and places:
         found["station_column"] = min(places, key=lambda column: not column.says(words.STATION)).name
     elif "station_column" not in given:
-        found["station"] = PurePath(table.name).stem
+        found["station"] = table.stem
 
     chosen: dict[str, str] = dict(given.get("columns", {}))
     if not chosen:

@@ -39,6 +39,17 @@ def apply_plan(con: Connection, project: Project, plan: Plan, *, keep_going: boo
         return list(failures.values())
 
 
+def _reread_notice(work: Work) -> str:
+    notice = f"Read the history of {work.source.spec.path} again under its new settings."
+    assert work.before is not None
+    old, new = (getattr(source.spec, "value", None) for source in (work.before, work.source))
+    if old != new or work.before.spec.decimal != work.source.spec.decimal:
+        notice += (
+            " Rows that have left the file keep the numbers read then: `metercast unload` removes a load."
+        )
+    return notice
+
+
 class _Pass:
     def __init__(self, con: Connection, project: Project, failures: dict[int, str]) -> None:
         self.con, self.project, self.failures = con, project, failures
@@ -107,7 +118,7 @@ class _Pass:
                     self._guarded(self._take_back, work, reading)
             place_again(con, work)
             self._touch_all(work)
-            self.notices.append(f"Read the history of {work.source.spec.path} again under its new settings.")
+            self.notices.append(_reread_notice(work))
         for reading in work.readings:
             self._guarded(self._read, work, reading)
 

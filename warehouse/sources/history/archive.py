@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 
 import polars as pl
 
@@ -40,14 +41,14 @@ def archive_file(con: Connection, source: Source, reading: Reading, opener: Open
     if isinstance(source.spec, CalendarSource) and source.spec.is_list and before:
         # A list is edited by hand, and a day that is struck from it is open again.
         run(con, "records.drop_file", file.file_id)
-    for records in _records(source, opener, rejects):
+    for records in _records(con, source, reading, opener, rejects):
         if records.is_empty():
             continue
         found += records["value"].count()
         walls = (records["wall"].min(), records["wall"].max()) if before else ()
         statement = "records.add_changed" if before else "records.add_all"
         added += run(con, statement, load_id, file.file_id, *walls, fresh=records)[0][0]
-        run(con, "ledger.add_series", file.file_id, fresh=records.select(pl.col("series").unique()))
+        run(con, "ledger.add_series", file.file_id, records["series"].unique().to_list())
     if added and not is_again:
         run(con, "ledger.add_load", load_id, file.file_id)
     if before:
@@ -65,9 +66,9 @@ def drop_misread(con: Connection, work: Work, reading: Reading, opener: Opener) 
     run(con, "records.start_misread")
     # Old settings that cannot read the file any more were right for what they did read: the file changed.
     with suppress(MetercastError):
-        for records in _records(work.before, opener, Rejects(reading.file.path)):
+        for records in _records(con, work.before, reading, opener, Rejects(reading.file.path)):
             run(con, "records.add_misread", fresh=records)
-    for records in _records(work.source, opener, Rejects(reading.file.path)):
+    for records in _records(con, work.source, reading, opener, Rejects(reading.file.path)):
         if work.source.spec.label and work.before.spec.label:
             records = records.with_columns(series=pl.lit(work.before.spec.label))
         run(con, "records.clear_misread", fresh=records)
@@ -80,8 +81,15 @@ def place_again(con: Connection, work: Work) -> None:
     first, last = run(con, "records.rows_of_files", file_ids)[0]
     if first is not None:
         run(con, "records.start_placed")
+        # Dates that never pass the 12th fit both orders. Any other proves that the old order was right then.
+        swaps = _order_was_swapped(work) and run(con, "records.last_day", file_ids)[0][0] <= 12
         for start in range(first, last + 1, BATCH_ROWS):
             written = fetch(con, "records.written", file_ids, start, start + BATCH_ROWS - 1)
+            if swaps:
+                wall = (
+                    pl.col("wall").dt.to_string("%Y %d %m %T").str.to_datetime("%Y %m %d %T", time_unit="us")
+                )
+                written = written.with_columns(wall)
             placed = place(written, spec, file_zone(spec, work.source.project_zone))
             run(con, "records.add_placed", fresh=placed)
         run(con, "records.drop_files", file_ids)
@@ -91,5 +99,18 @@ def place_again(con: Connection, work: Work) -> None:
     run(con, "ledger.recount_series", file_ids)
 
 
-def _records(source: Source, opener: Opener, rejects: Rejects) -> Iterator[pl.DataFrame]:
-    return read_records(opener(source.spec), source.spec, source.project_zone, rejects)
+def _order_was_swapped(work: Work) -> bool:
+    openings = {(source.spec.time_format or "")[:2] for source in (work.source, work.before) if source}
+    return openings == {"%d", "%m"}
+
+
+def _records(
+    con: Connection, source: Source, reading: Reading, opener: Opener, rejects: Rejects
+) -> Iterator[pl.DataFrame]:
+    spec = source.spec
+    # A file of a few rows does not show its interval, but what its source gave before does.
+    if not spec.interval and (
+        usual := run(con, "records.last_interval", source.source_id, reading.file.file_id)[0][0]
+    ):
+        spec = spec.model_copy(update={"interval": timedelta(seconds=usual)})
+    return read_records(opener(spec), spec, source.project_zone, rejects)

@@ -8,6 +8,7 @@ from itertools import count
 
 from warehouse.database import Connection
 from warehouse.errors import MetercastError
+from warehouse.progress import say
 from warehouse.project import Project
 from warehouse.sources import files
 from warehouse.sources.history.ledger import File, Source, current_sources, stored_files, stored_sources
@@ -60,7 +61,11 @@ def make_plan(con: Connection, project: Project) -> Plan:
     works, failures = [], []
     for source in current_sources(project, list(stored.values())):
         work = Work(source, stored.pop(source.source_id, None), known[source.source_id])
-        failures += _look_at_files(work, project, file_ids)
+        own = _look_at_files(work, project, file_ids)
+        if own and work.before and work.source != work.before:
+            # New settings hold for all of a source's files or for none.
+            work = Work(work.before, work.before, work.known)
+        failures += own
         works.append(work)
     dropped = [
         Work(replace(old, is_active=False), old, known[old.source_id])
@@ -80,6 +85,8 @@ def _look_at_files(work: Work, project: Project, file_ids: count) -> list[str]:
     has_moved = work.before is not None and work.before.spec.path != spec.path
     if not paths and (has_moved or not known) and not getattr(spec, "service", None):
         return [f"No file matches {spec.path} in {project.folder}. Correct the path in metercast.toml."]
+    if not paths and spec.path in known:
+        say(f"{spec.path} is gone. What was loaded from it is kept.")
     unnamed = [file for file in work.known if file.path not in set(paths)] if has_moved else []
     for path in paths:
         before = known.get(path)

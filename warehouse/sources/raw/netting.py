@@ -32,6 +32,9 @@ def _islands(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     records = records.sort(*keys, "ts")
     group = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in keys).cum_sum()
     records = records.with_columns(group=group)
+    follows = (pl.col("group") != pl.col("group").shift()) | (pl.col("ts") >= pl.col("until").shift())
+    if records.select(follows.all()).item():
+        return records.with_columns(island=pl.int_range(pl.len())).drop("group")
     reached = pl.col("until").cum_max().shift().over("group")
     return records.with_columns(island=(pl.col("ts") >= reached).fill_null(True).cum_sum()).drop("group")
 
@@ -39,7 +42,7 @@ def _islands(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 def _newest(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Of spans that overlap, those of the latest load."""
     records = _islands(records, keys)
-    if records["island"].n_unique() == len(records):
+    if (records["island"].diff() != 0).all():
         return records.drop("island")
     records = records.filter(pl.col("rank") == pl.col("rank").max().over("island", "ts", "until"))
     records = records.unique(["island", "ts", "until"], keep="last", maintain_order=True).with_row_index()

@@ -30,40 +30,55 @@ def day_start(midnight: pl.Expr, zone: str) -> pl.Expr:
     return pl.coalesce(localise(midnight, zone), localise(midnight + pl.duration(hours=1), zone))
 
 
+def telling(rows: pl.DataFrame, columns: list[str]) -> pl.Expr:
+    """A number that tells rows apart as these columns do. Those with a single value cost nothing."""
+    varied = [name for name in columns if len(rows) and rows[name].ne_missing(rows[name].slice(0, 1)).any()]
+    return pl.struct(varied).hash() if varied else pl.repeat(0, pl.len(), dtype=pl.UInt64)
+
+
+def repeat_any(rows: pl.DataFrame, columns: list[str]) -> bool:
+    return rows.select(telling(rows, columns).n_unique()).item() < len(rows)
+
+
 def with_instants(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
     """Adds `instant`. An end stamp may name the very moment at which the clock jumped forward."""
     tick = pl.duration(microseconds=1)
-    walls = rows.select(pl.col("wall").unique()).with_columns(
-        first=localise(pl.col("wall"), zone), second=localise(pl.col("wall"), zone, later=True)
-    )
-    if is_end and walls["first"].has_nulls():
-        walls = walls.with_columns(pl.col("first").fill_null(localise(pl.col("wall") - tick, zone) + tick))
-    local = pl.when(pl.col("fold") > 0).then(pl.coalesce("second", "first")).otherwise("first")
-    given = pl.col("wall") - pl.duration(seconds=pl.col("utc_offset"))
-    joined = rows.join(walls, on="wall", how="left", maintain_order="left")
-    return joined.with_columns(instant=pl.coalesce(given, local)).drop("first", "second")
+    wall = pl.col("wall")
+    given = wall - pl.duration(seconds=pl.col("utc_offset"))
+    if not rows["utc_offset"].has_nulls():
+        return rows.with_columns(instant=given)
+    rows = rows.with_columns(instant=localise(wall, zone))
+    if is_end and rows["instant"].has_nulls():
+        jumped = localise(pl.when(pl.col("instant").is_null()).then(wall - tick), zone) + tick
+        rows = rows.with_columns(pl.col("instant").fill_null(jumped))
+    second = localise(pl.when(pl.col("fold") > 0).then(wall), zone, later=True)
+    return rows.with_columns(instant=pl.coalesce(given, second, "instant"))
 
 
 def with_folds(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
     """Adds `fold`, from the order of the rows in the file, be it oldest or newest first."""
     stamp = [*SERIES, "wall", "utc_offset"]
     wall = pl.col("wall")
-    walls = rows.select(wall.unique()).filter(localise(wall, zone) != localise(wall, zone, later=True))
+    days = rows.select(wall.dt.truncate("1d").unique())
+    margin, day = pl.duration(hours=4), pl.duration(days=1)
+    days = days.filter(localise(wall + day + margin, zone) - localise(wall - margin, zone) > day + margin * 2)
+    near = wall.dt.truncate("1d").is_in(days["wall"].implode())
+    walls = (
+        rows.filter(near)
+        .select(wall.unique())
+        .filter(localise(wall, zone) != localise(wall, zone, later=True))
+    )
     rows = rows.with_columns(fold=pl.lit(0, pl.Int32))
-    has_repeats = rows.select(pl.struct(stamp).hash().n_unique()).item() < len(rows)
+    is_repeated = wall.is_in(walls["wall"].implode()) & pl.col("utc_offset").is_null()
+    has_repeats = repeat_any(rows.filter(~is_repeated), stamp)
     if walls.is_empty() and not has_repeats:
         return rows
     rows = rows.with_columns(order=pl.int_range(pl.len()))
-    is_repeated = wall.is_in(walls["wall"].implode()) & pl.col("utc_offset").is_null()
     if has_repeats:
         rows = rows.with_columns(
             fold=pl.when(is_repeated).then(0).otherwise(pl.int_range(pl.len(), dtype=pl.Int32).over(stamp))
         )
     if len(walls):
-        days = walls["wall"].dt.date().unique().implode()
-        near = (wall - pl.duration(hours=3)).dt.date().is_in(days) | (
-            wall + pl.duration(hours=3)
-        ).dt.date().is_in(days)
         autumn = _autumn_folds(rows.filter(near), is_repeated, zone, is_end)
         rows = pl.concat([rows.filter(~near), autumn.select(rows.columns)])
     return rows.drop("order")

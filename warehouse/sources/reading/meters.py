@@ -1,11 +1,11 @@
 """A table of readings, in any of its shapes, as records."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 
 import polars as pl
 
 from warehouse.errors import MetercastError
+from warehouse.sources.cells.numbers import UNIT_SUFFIX
 from warehouse.sources.cells.units import METER_UNITS, OTHER_QUANTITY, meter_unit_in
 from warehouse.sources.containers.table import Table, plain
 from warehouse.sources.problems import Ambiguous
@@ -48,6 +48,10 @@ def meter_cells(table: Table, spec: MeterSource, rejects: Rejects) -> list[pl.Da
             cells = _by_register(cells, spec, table.name)
         if spec.unit_column:
             cells = _by_unit(cells, spec, table.name)
+        if cells["text"].head(100).str.contains(UNIT_SUFFIX).any():
+            # Another unit than the column's stays on the number, which is then set aside.
+            own = pl.col("text").str.to_lowercase().str.strip_suffix(pl.col("unit").str.to_lowercase())
+            cells = cells.with_columns(text=own.str.strip_chars())
         cells = reader.named(reader.numbers(cells), "series")
         chunks.append(cells.with_columns(pl.col(pl.String).cast(pl.Categorical)))
     if spec.id and spec.meter and chunks:
@@ -66,9 +70,24 @@ def meter_records(
 ) -> Iterator[pl.DataFrame]:
     for rows in batches(chunks, rejects.name):
         seconds = 0 if spec.cumulative else None
-        if spec.day_columns:
+        if spec.cumulative:
+            _check_runs_forwards(rows, rejects.name)
+        elif spec.day_columns:
             seconds = numbered_seconds(rows.select(pl.col("number").max()).to_series(), rejects.name)
         yield checked(timed(rows, spec, zone, rejects, seconds), spec, zone, rejects)
+
+
+def _check_runs_forwards(rows: pl.DataFrame, name: str) -> None:
+    """Falls are taken for faults, so a register that really turns backwards would be overcounted."""
+    step = pl.col("written").diff().over("series", "channel")
+    steps = rows.drop_nulls("written").sort("wall", maintain_order=True).select(step).to_series()
+    rises = steps.filter(steps > 0)
+    falls = (steps < -0.2 * (rises.quantile(0.5) or 0)).sum()
+    if falls > max(8, len(rises) / 6):
+        raise MetercastError(
+            f"{name}: its values fall {falls:,} times, so they are not a running register. "
+            "For a net register that turns backwards, ask for its import and export registers instead."
+        )
 
 
 def _layout(table: Table, spec: MeterSource) -> pl.DataFrame:
@@ -78,9 +97,8 @@ def _layout(table: Table, spec: MeterSource) -> pl.DataFrame:
             {"position": list(map(table.position, spec.columns.values())), "series": list(spec.columns)}
         )
     elif spec.day_columns:
-        first, last = map(table.position, spec.day_columns)
         layout = (
-            pl.DataFrame({"position": range(first, last + 1)})
+            pl.DataFrame({"position": table.run(*spec.day_columns)})
             .with_row_index("number", 1)
             .cast({"number": pl.Int32})
         )
@@ -103,7 +121,7 @@ def _layout(table: Table, spec: MeterSource) -> pl.DataFrame:
     if "channel" not in layout.columns:
         layout = layout.with_columns(channel=pl.lit(""), is_export=False)
     if not (spec.columns or spec.meter):
-        layout = layout.with_columns(series=pl.lit(spec.id or PurePath(table.name).stem))
+        layout = layout.with_columns(series=pl.lit(spec.id or table.stem))
     if not spec.unit_column:
         layout = layout.with_columns(unit=pl.Series([_unit(table, at, spec) for at in layout["position"]]))
     return layout.cast({"position": pl.String})

@@ -15,7 +15,15 @@ from warehouse.sources import limits
 from warehouse.sources.cells.units import METER_UNITS, WEATHER_UNITS
 from warehouse.sources.problems import Ambiguous
 from warehouse.sources.reading import spans
-from warehouse.sources.reading.clock import DAY, SERIES, day_start, number_to_wall, with_folds, with_instants
+from warehouse.sources.reading.clock import (
+    DAY,
+    SERIES,
+    day_start,
+    number_to_wall,
+    repeat_any,
+    with_folds,
+    with_instants,
+)
 from warehouse.sources.reading.rejects import Rejects
 from warehouse.sources.specs import FileSource, MeterSource, WeatherSource
 
@@ -88,6 +96,10 @@ def timed(
         rejects.refuse_if_many({reason}, len(rows), 0.05, "Check time and end in metercast.toml.")
         return rows.drop_nulls("seconds")
     rows = spans.seconds_from_steps(rows, is_end=is_end, declared=declared)
+    if rows["issued"].count() and not rows["seconds"].count():
+        # Where each row is a forecast of its own, the step is between the issues.
+        pooled = spans.seconds_from_steps(rows.with_columns(issued=0), is_end=is_end, declared=None)
+        rows = rows.with_columns(pooled["seconds"])
     usual = rows["seconds"].drop_nulls().mode().min()
     if usual is None and rows["written"].count():
         cause = f"{rejects.name}: a single stamp does not show how long its interval is."
@@ -148,7 +160,7 @@ def checked(rows: pl.DataFrame, spec: FileSource, zone: str, rejects: Rejects) -
     )
     same = [*SERIES, "ts"]
     given = records.drop_nulls("value")
-    if given.select(pl.struct(same).hash().n_unique()).item() < len(given):
+    if repeat_any(given, same):
         twice = given.filter(pl.struct(same).hash().is_duplicated()).sort("wall", "fold")
         rejects.add(
             twice.filter(pl.col("value") != pl.col("value").last().over(same)), pl.col("written"), _CONFLICT

@@ -98,7 +98,7 @@ class RowReader:
 
     def named(self, cells: pl.DataFrame, column: str) -> pl.DataFrame:
         """The rows that have a usable name in `column`."""
-        is_named = (pl.col(column).str.len_bytes() <= limits.NAME_LENGTH).fill_null(False)
+        is_named = (pl.col(column).str.len_chars() <= limits.NAME_LENGTH).fill_null(False)
         self.rejects.add(cells.filter(~is_named).drop_nulls("written"), pl.col("written"), NO_NAME)
         return cells.filter(is_named)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.sources.reading.clock import DAY, SERIES, localise
+from warehouse.sources.reading.clock import DAY, SERIES, localise, telling
 
 # So many equal steps in a row are an interval, and no longer a coincidence of gaps.
 _STEADY = 8
@@ -51,7 +51,7 @@ def seconds_from_steps(rows: pl.DataFrame, *, is_end: bool, declared: int | None
 
     It is NULL for a series with one stamp, unless an interval is declared.
     """
-    rows = rows.with_columns(group=pl.struct(SERIES).hash())
+    rows = rows.with_columns(group=telling(rows, SERIES))
     stamps = (
         rows.select("group", "instant", "wall")
         .drop_nulls("instant")
@@ -88,7 +88,7 @@ def seconds_from_steps(rows: pl.DataFrame, *, is_end: bool, declared: int | None
     usual = pl.col("usual")
     seconds = pl.when(step <= usual).then(step).when(pl.col("before") < usual).then("before").otherwise(usual)
     lengths = stamps.select("group", "instant", seconds=pl.coalesce(pl.col("held").cast(pl.Int64), seconds))
-    joined = rows.join(lengths, on=["group", "instant"], how="left", maintain_order="left")
+    joined = rows.drop("seconds").join(lengths, on=["group", "instant"], how="left", maintain_order="left")
     # A stamp that the clock skipped keeps a length, for the day that the zone is corrected.
     return joined.with_columns(pl.col("seconds").forward_fill().backward_fill().over("group")).drop("group")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from pathlib import PurePath
 
 import polars as pl
 
@@ -10,7 +9,7 @@ from warehouse.errors import MetercastError
 from warehouse.sources.cells.units import weather_unit_in
 from warehouse.sources.containers.table import Table
 from warehouse.sources.problems import Ambiguous
-from warehouse.sources.reading.clock import DAY, SERIES
+from warehouse.sources.reading.clock import DAY, SERIES, telling
 from warehouse.sources.reading.records import batches, checked, timed
 from warehouse.sources.reading.rejects import Rejects
 from warehouse.sources.reading.rows import NOT_A_TIME, RowReader
@@ -29,7 +28,7 @@ def weather_cells(table: Table, spec: WeatherSource, rejects: Rejects) -> list[p
     issues = RowReader(table, spec.model_copy(update={"time_format": None}), rejects)
     chunks = []
     for chunk in reader.chunks():
-        station = pl.lit(spec.station or PurePath(table.name).stem)
+        station = pl.lit(spec.station or table.stem)
         chunk = chunk.with_columns(
             series=reader.name(spec.station_column) if spec.station_column else station
         )
@@ -68,8 +67,7 @@ def weather_records(
     period = int(spec.period.total_seconds()) if spec.period else None
     for rows in batches(chunks, rejects.name):
         days = dict.fromkeys(spec.columns if period == DAY else spec.daily, timedelta(0))
-        if period != DAY:
-            days |= repeated_daily(rows)
+        days |= repeated_daily(rows)
         is_daily = pl.col("channel").is_in(list(days))
         parts = [(rows.filter(~is_daily), period), (_one_per_day(rows.filter(is_daily), days), DAY)]
         for part, seconds in parts:
@@ -94,7 +92,7 @@ def repeated_daily(rows: pl.DataFrame) -> dict[str, timedelta]:
     wall, written = pl.col("wall"), pl.col("written")
     if "number" in rows.columns:
         rows = rows.sort("number")
-    rows = rows.drop_nulls("written").with_columns(group=pl.struct(SERIES).hash())
+    rows = rows.with_columns(group=telling(rows, SERIES)).drop_nulls("written")
     follows = (pl.col("group") == pl.col("group").shift()) & (wall.diff() <= timedelta(hours=6))
     if "number" in rows.columns:
         follows = pl.col("group") == pl.col("group").shift()
@@ -110,7 +108,10 @@ def repeated_daily(rows: pl.DataFrame) -> dict[str, timedelta]:
         commonest = turns.mode().min()
         near = turns.filter((turns - commonest).abs() <= timedelta(hours=1))
         is_proved = len(turns) >= 3 or commonest == timedelta(0)
-        if is_proved and len(near) >= 0.9 * len(turns):
+        is_daily = part.filter("turns").select(
+            pl.struct("group", wall.dt.date()).n_unique()
+        ).item() >= 0.9 * len(turns)
+        if is_proved and is_daily and len(near) >= 0.9 * len(turns):
             days[str(variable)] = near.quantile(0.9, "higher")
     return days  # type: ignore[return-value]
 

@@ -1,0 +1,236 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.sources.site import HOUR, METER, hourly, utc
+from warehouse.errors import MetercastError
+
+QUARTER = timedelta(minutes=15)
+LOAD = [5, 3, 8, 2, 7, 4, 9, 1, 6, 3, 8, 2]
+
+
+def test_a_column_per_meter_leaves_out_their_total(site):
+    rows = [f"{a},{a + 1},{2 * a},{4 * a + 1}" for a in LOAD]
+    site.add(hourly(rows, header="time,Library (kWh),Gym (kWh),Lab 2 (kWh),Total (kWh)"))
+    assert site.totals() == {"Library": 58, "Gym": 70, "Lab 2": 116}
+
+
+def test_ids_stay_as_they_are_written(site):
+    ids = [
+        "007",
+        'O\'Brien "Hall"',
+        "a/b\\c",
+        "Ñandú é",
+        "'; drop table raw.readings; --",
+        "<script>",
+        "=1+1",
+    ]
+    quoted = ['"' + name.replace('"', '""') + '"' for name in ids]
+    site.add(
+        "meter,time,kWh\n"
+        + "".join(f"{name},2024-01-15 0{hour}:00,{hour}\n" for hour in range(4) for name in quoted)
+    )
+    assert site.totals() == dict.fromkeys(ids, 6)
+    assert {meter for (meter,) in site.rows("select meter_id from raw.meters")} == set(ids)
+
+
+def test_import_and_export_columns_give_the_net_load(site):
+    site.add(hourly([f"{a},2,230" for a in LOAD], header="time,Import kWh,Export kWh,Voltage"))
+    assert site.values() == [a - 2 for a in LOAD]
+
+
+def test_reactive_rows_are_no_part_of_the_load(site):
+    rows = "".join(f"2024-01-15 0{h}:00,{v},{u}\n" for h in range(3) for v, u in [(1500, "Wh"), (9, "kVArh")])
+    site.add(f"time,value,unit\n{rows}")
+    assert site.values() == [1.5] * 3
+
+
+def test_a_register_that_is_new_to_the_settings_is_refused(site):
+    rows = "time,register,kWh\n" + "".join(
+        f"2024-01-15 0{h}:00,{r},1\n" for h in range(3) for r in ("Import", "Export")
+    )
+    site.add(rows)
+    with pytest.raises(MetercastError, match="line 8: is 'Boiler' drawn from the grid"):
+        site.load(rows + "2024-01-15 03:00,Boiler,1\n")
+
+
+def test_a_blank_is_zero_only_where_its_status_says_so(site):
+    site.add(hourly(["4,Read", ",No consumption", ",Failed", "2,Read"], header="time,kWh,status"))
+    assert site.values() == [4, 0, 2]
+
+
+def test_a_row_of_units_and_a_file_with_no_header_are_read(site):
+    site.add(hourly(LOAD, header="time,load\n,Wh"), name="a.csv")
+    site.add(hourly(LOAD, header="").lstrip(), "--unit", "kWh", name="b.csv")
+    assert site.totals() == {"a": 0.058, "b": 58}
+
+
+@pytest.mark.parametrize(
+    "heading", ["Energy K Wh", "energy_k_wh", "kW h", "energyKWh", "KWH/hh", "Kilowatt hours"]
+)
+def test_a_unit_is_found_however_its_heading_spells_it(site, heading):
+    site.add(hourly([4, 2], header=f"time,{heading}", step=QUARTER))
+    assert site.values() == [4, 2]
+
+
+def test_a_unit_beside_each_number_counts_only_if_it_is_the_columns(site):
+    site.add(hourly([*(f"{a} kWh" for a in LOAD), "900 Wh"], header="time,load"))
+    assert site.values() == LOAD
+    assert site.rows("select line from loads.rejected") == [(14,)]
+
+
+def test_mean_power_follows_an_interval_that_changes_midway(site):
+    fine = hourly([8] * 12, "2024-01-15 12:00", header="", step=QUARTER)
+    site.add(hourly([8] * 12, header="time,kW") + fine + hourly([8] * 12, "2024-01-15 15:00", header=""))
+    assert [(until - ts, kwh) for ts, until, kwh in site.readings()] == (
+        [(HOUR, 8)] * 12 + [(QUARTER, 2)] * 12 + [(HOUR, 8)] * 12
+    )
+
+
+def test_gaps_are_not_taken_for_long_intervals(site):
+    header, *rows = hourly(range(1, 41), header="time,kW", step=QUARTER).splitlines()
+    site.add("\n".join([header, *rows[:10], *rows[12:30:4], *rows[30:]]))
+    assert {until - ts for ts, until, _ in site.readings()} == {QUARTER}
+
+
+def test_stamps_a_few_seconds_off_keep_to_the_grid(site):
+    site.add("time,kWh\n2024-01-15 00:00:03,1\n2024-01-15 00:14:58,3\n2024-01-15 00:30:11,2\n")
+    assert [ts for ts, _, _ in site.readings()] == [utc("2024-01-14 23:00") + at * QUARTER for at in range(3)]
+
+
+def test_a_daily_total_covers_its_local_day(site):
+    site.add("day,kWh\n2024-10-26,5\n2024-10-27,7\n2024-10-28,6\n")
+    assert [(until - ts) / HOUR for ts, until, _ in site.readings()] == [24, 25, 24]
+
+
+def test_a_closing_midnight_may_carry_the_date_of_the_day_it_closes(site):
+    rows = "".join(f"2024-01-{day},{hour % 24:02}:00,{hour}\n" for day in (15, 16) for hour in range(1, 25))
+    site.add(f"date,time,kWh\n{rows}")
+    assert site.values() == [*range(1, 25)] * 2
+    assert site.readings()[0][0] == utc("2024-01-14 23:00")
+
+
+def test_hours_may_keep_to_the_face_of_the_clock(site):
+    days = {"2024-03-31": [1, 2, *range(4, 25)], "2024-10-27": [1, 2, 3, *range(3, 25)]}
+    site.add(
+        "date,hour,kWh\n"
+        + "".join(f"{d},{h},{at % 5}\n" for d, hours in days.items() for at, h in enumerate(hours))
+    )
+    spring = [(utc("2024-03-30 23:00") + at * HOUR, at % 5) for at in range(23)]
+    autumn = [(utc("2024-10-26 22:00") + at * HOUR, at % 5) for at in range(25)]
+    assert [(ts, kwh) for ts, _, kwh in site.readings()] == spring + autumn
+
+
+def test_a_range_of_times_in_one_cell_starts_at_its_first(site):
+    site.add(
+        "date,time,kWh\n" + "".join(f"2024-01-15,{h:02}:00-{h + 1:02}:00,{v}\n" for h, v in enumerate(LOAD))
+    )
+    assert site.readings()[:2] == [
+        (utc("2024-01-14 23:00"), utc("2024-01-15 00:00"), 5),
+        (utc("2024-01-15 00:00"), utc("2024-01-15 01:00"), 3),
+    ]
+
+
+def test_a_file_that_opens_in_the_repeated_hour_opens_in_its_second_pass(site):
+    site.configure(METER)
+    site.load(hourly([1, 2, 3], "2024-10-27 02:00"))
+    assert [ts for ts, _, _ in site.readings()] == [utc(f"2024-10-27 0{hour}:00") for hour in (1, 2, 3)]
+
+
+RISES = [2, 1, 3, 2, 1, 2, 3, 1, 2, 2, 1, 3]
+
+
+def levels(start=100):
+    return [start + sum(RISES[:at]) for at in range(len(RISES) + 1)]
+
+
+@pytest.mark.parametrize(
+    ("written", "unknown"),
+    [
+        pytest.param([*levels()[:5], 40, *levels()[6:]], 0, id="dip"),
+        pytest.param([*levels()[:5], 0, 0, *levels()[7:]], 0, id="dropout"),
+        pytest.param([*levels()[:5], 9999, *levels()[6:]], 0, id="peak"),
+        pytest.param([*levels()[:5], levels()[4] - 0.01, *levels()[6:]], 0, id="wobble"),
+        pytest.param([*levels()[:5], *levels(-9)[5:]], RISES[4], id="reset"),
+        pytest.param([*levels()[:5], *levels(50)[5:]], RISES[4], id="swap to a lower reading"),
+        pytest.param([*levels()[:5], *levels(70000)[5:]], RISES[4], id="swap to a higher reading"),
+    ],
+)
+def test_a_register_gives_only_the_energy_that_was_used(site, written, unknown):
+    site.configure(METER + "cumulative = true")
+    site.load(hourly(written))
+    assert site.totals() == {"m": sum(RISES) - unknown}
+    assert min(site.values()) > 0
+
+
+def test_a_register_continues_from_one_export_to_the_next(site):
+    site.configure(METER + "cumulative = true")
+    site.load(hourly([*levels()[:5], 0]))
+    site.load(hourly(levels()[6:], "2024-01-15 06:00"))
+    assert site.totals() == {"m": sum(RISES)}
+
+
+def test_a_register_that_turns_backwards_is_refused(site):
+    text = hourly([50000 + 3 * hour - 5 * (hour % 3 == 0) for hour in range(72)])
+    assert "--cumulative or --no-cumulative" in site.add(text, status=1)
+    assert "turns backwards" in site.add(text, "--cumulative", status=1)
+
+
+def test_a_counter_that_restarts_each_day_loses_no_hour(site):
+    site.configure(METER + "cumulative = true")
+    site.load(hourly([0, *[2 * hour for hour in range(1, 25)] * 4]))
+    assert site.values() == [2] * 96
+
+
+@pytest.mark.parametrize(
+    ("row", "value", "reason"),
+    [
+        ("2024-01-15 25:61,4", "2024-01-15 25:61", "is not a time"),
+        ("2024-01-15 12:00,4o4", "4o4", "is not a number"),
+        ("2024-01-15 12:00,inf", "inf", "is not a number"),
+        ("2024-01-15 12:00,4,5", "5", "lies beyond the header's last column"),
+        ("1900-01-15 12:00,4", "1900-01-15 12:00", "is too far from the other rows"),
+        ("2099-01-15 12:00,4", "2099-01-15 12:00", "is too far from the other rows"),
+        ("2004-01-15 12:00,4", "2004-01-15 12:00", "is too far from the other rows"),
+    ],
+)
+def test_a_bad_row_is_set_aside_with_its_file_line_and_value(site, row, value, reason):
+    assert f"m.csv line 14: {value!r} {reason}" in site.add(hourly(LOAD) + row)
+    assert site.values() == LOAD
+    assert site.rows("select file, line, value from loads.rejected") == [("m.csv", 14, value)]
+
+
+def test_lines_are_counted_through_titles_blanks_and_quoted_line_ends(site):
+    text = 'Report\n\ntime,kwh,note\n2024-01-15 00:00,1,"two\nlines"\n\n2024-01-15 01:00,2,\nnever 1,3,\n'
+    assert "m.csv line 8: 'never 1' is not a time" in site.add(text)
+
+
+def test_a_time_that_the_clock_skipped_is_set_aside(site):
+    site.configure(METER)
+    site.load(hourly([1, 2, 3, 4], "2024-03-31 00:00"))
+    assert site.values() == [1, 2, 4]
+    assert site.rows("select line, value from loads.rejected") == [(4, "2024-03-31 02:00")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (hourly(LOAD).replace("kwh", "kvh"), "no column 'kwh'. Did you mean kvh"),
+        (hourly(LOAD) + hourly([9] * 12, header=""), "is replaced by a later row for the same time"),
+        (hourly(["1,5"] * 12), "beyond the header's last column"),
+        (hourly(LOAD, header="time,kwh\n,Wh"), "row of units says Wh"),
+        (hourly(LOAD) + '2024-01-15 12:00,"4\n', "line 14: a quote is misplaced or never closed"),
+        (hourly(LOAD, header="time,kwh") + hourly(LOAD, "2024-02-01", "time,cost"), "under a second header"),
+        ("", "is empty"),
+    ],
+)
+def test_a_file_that_does_not_fit_its_settings_is_refused_with_the_cause(site, text, message):
+    site.configure(METER)
+    with pytest.raises(MetercastError, match=message):
+        site.load(text)
+
+
+def test_dates_the_other_way_round_are_refused(site):
+    site.configure(METER + 'time_format = "%d/%m/%Y %H:%M"')
+    with pytest.raises(MetercastError, match='set time_format = "%m/%d/%Y %H:%M"'):
+        site.load("time,kwh\n01/12/2024 22:00,1\n01/12/2024 23:00,1\n01/13/2024 00:00,1\n")

@@ -1,0 +1,139 @@
+import json
+from datetime import timedelta
+
+import pytest
+
+from tests.sources.site import HOUR, hourly, utc
+from warehouse.errors import MetercastError
+
+DAY = timedelta(days=1)
+OBSERVED = (
+    '[[weather]]\npath = "m.csv"\nstation = "roof"\ntime = "time"\ntimezone = "UTC"\n'
+    'columns = {temperature = "t"}\n'
+)
+NOON = utc("2024-01-15 12:00")
+
+
+def weather(site, columns="ts, until, issued_at, known_at, round(value, 6), is_stand_in"):
+    return site.rows(f"select {columns} from raw.weather order by station, variable, ts, issued_at")
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ("", [(None, NOON + HOUR, False)]),
+        ('delay = "2h"', [(None, NOON + 3 * HOUR, False)]),
+        ('lead = "6h"\ndelay = "1h"', [(NOON - 6 * HOUR, NOON - 5 * HOUR, False)]),
+        ("stand_in_for_forecast = true", [(NOON - DAY, NOON - DAY, True), (None, NOON + HOUR, False)]),
+    ],
+)
+def test_weather_is_known_when_its_source_says(site, settings, expected):
+    site.configure(OBSERVED)
+    site.load(hourly([4, 6], "2024-01-15 12:00", "time,t"))
+    site.configure(OBSERVED + settings)
+    site.load()
+    assert [
+        row[1:] for row in weather(site, "ts, issued_at, known_at, is_stand_in") if row[0] == NOON
+    ] == expected
+
+
+def test_each_forecast_of_each_station_is_kept_with_its_issue_time(site):
+    rows = [
+        f"{s},2024-01-{d}T06:00Z,2024-01-15T{h}:00Z,{d}"
+        for s in ("a", "b")
+        for d in (14, 15)
+        for h in (12, 13)
+    ]
+    site.add("\n".join(["station,issue_time,valid_time,temperature", *rows]), kind="weather")
+    assert weather(site, "station, hour(ts), issued_at, known_at, value") == [
+        (station, hour, utc(f"2024-01-{day} 06:00"), utc(f"2024-01-{day} 06:00"), day)
+        for station in "ab"
+        for hour in (12, 13)
+        for day in (14, 15)
+    ]
+
+
+def test_forecasts_that_each_have_their_own_issue_time_cover_the_step_between_them(site):
+    site.add(
+        hourly([f"2024-01-14 0{hour}:00,{hour}" for hour in range(4)], header="time,issued,temp"),
+        kind="weather",
+    )
+    assert weather(site, "until - ts, ts - issued_at") == [(HOUR, DAY)] * 4
+
+
+def test_days_that_turn_after_midnight_are_known_only_then(site):
+    site.add(hourly([(hour + 22) // 24 for hour in range(122)], header="time,temp"), kind="weather")
+    assert site.rows("select known_at from raw.weather where value = 1") == [(utc("2024-01-16 01:00"),)]
+
+
+def test_a_days_value_on_hourly_rows_is_known_only_when_the_day_ends(site):
+    rows = [f"{3 + hour // 24},{50 + hour % 7},{int(hour == 30)}" for hour in range(72)]
+    site.configure(
+        OBSERVED.replace('timezone = "UTC"\n', "").replace(
+            '"t"}', '"t", humidity = "h", precipitation = "p"}'
+        )
+    )
+    site.load(hourly(rows, header="time,t,h,p"))
+    ends = [utc(f"2024-01-{day} 23:00") for day in (15, 16, 17)]
+    assert site.rows(
+        "select known_at, value from raw.weather where variable = 'temperature' order by ts"
+    ) == [*zip(ends, [3, 4, 5], strict=True)]
+    assert site.rows("select count(*) from raw.weather where until - ts = interval 1 hour") == [(144,)]
+
+
+@pytest.mark.parametrize(
+    ("header", "flags", "written"),
+    [
+        ("Temp (°F)", [], [32, 50]),
+        ("temp_f", [], [32, 50]),
+        ("temp", ["--unit", "F"], [32, 50]),
+        ("temp", [], [273.15, 283.15]),
+    ],
+)
+def test_temperatures_are_stored_in_celsius(site, header, flags, written):
+    site.add(hourly(written, header=f"time,{header}"), *flags, kind="weather")
+    assert weather(site, "round(value, 6)") == [(0,), (10,)]
+
+
+def test_a_temperature_of_doubtful_unit_is_refused(site):
+    assert "--unit C or --unit F" in site.add(hourly([41, 50], header="time,temp"), kind="weather", status=1)
+    site.configure(OBSERVED)
+    with pytest.raises(MetercastError, match="cannot be °C"):
+        site.load(hourly([70, 75], header="time,t"))
+
+
+def test_a_nasa_power_file_is_read_in_solar_time_with_its_units(site):
+    text = (
+        "-BEGIN HEADER-\nNASA/POWER Daily Data\n"
+        "Dates (month/day/year): 01/01/2024 through 01/02/2024 in LST\n"
+        "Location: latitude 19.8 longitude -90.5\nT2M  Temperature at 2 Meters (C)\n"
+        "ALLSKY_SFC_SW_DWN  Irradiance (kW-hr/m^2/day)\n-END HEADER-\n"
+        "YEAR,MO,DY,T2M,ALLSKY_SFC_SW_DWN\n2024,1,1,25.5,4.8\n2024,1,2,-999,2.4\n"
+    )
+    site.add(text, kind="weather")
+    first = utc("2024-01-01 06:00")
+    assert weather(site, "variable, ts, known_at, round(value, 6)") == [
+        ("irradiance", first, first + DAY, 200),
+        ("irradiance", first + DAY, first + 2 * DAY, 100),
+        ("temperature", first, first + DAY, 25.5),
+    ]
+
+
+STAMPS = [f"2024-03-31T0{hour}:00" for hour in range(1, 5)]
+OPEN_METEO = {
+    "json": json.dumps(
+        {
+            "utc_offset_seconds": 3600,
+            "hourly_units": {"temperature_2m": "°F"},
+            "hourly": {"time": STAMPS, "temperature_2m": [50] * 4},
+        }
+    ),
+    "csv": "latitude,longitude,utc_offset_seconds,timezone\n50,10,3600,Europe/Berlin\n\n"
+    "time,temperature_2m (°F)\n" + "".join(f"{stamp},50\n" for stamp in STAMPS),
+}
+
+
+@pytest.mark.parametrize("kind", OPEN_METEO)
+def test_open_meteo_keeps_one_offset_through_a_clock_change(site, kind):
+    site.add(OPEN_METEO[kind], kind="weather")
+    assert weather(site, "hour(ts), round(value, 6)") == [(hour, 10) for hour in range(4)]
