@@ -34,7 +34,8 @@ def file_zone_name(name: str) -> str:
         return zones[typed]
     cities = [zone for lowered, zone in zones.items() if lowered.endswith(f"/{typed}")]
     near = f"Did you mean {min(cities)}?" if cities else suggest(name, zones.values())
-    raise ValueError(f"{name!r} is not a time zone. {near}")
+    advice = near if near.startswith("Did") else "Name one such as Europe/Madrid."
+    raise ValueError(f"{name!r} is not a time zone. {advice}")
 
 
 def _site_zone_name(name: str) -> str:

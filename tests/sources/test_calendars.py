@@ -27,6 +27,8 @@ def ics(*events):
         "date,is_open\n2024-12-22,1\n2024-12-23,0\n2024-12-24,0\n2024-12-25,0\n",
         "date,holiday\n2024-12-22,\n2024-12-23,x\n2024-12-24,x\n2024-12-25,x\n",
         "date,status\n2024-12-22,Open\n2024-12-23,Closed\n2024-12-24,Closed\n2024-12-25,Closed\n",
+        "# Closed\n2024-12-23\n\n2024-12-24  # Eve\n2024-12-25\n",
+        "date,holiday\n2024-12-19,\n2024-12-20,\n2024-12-21,\n2024-12-22,\n2024-12-23,A\n2024-12-24,B\n2024-12-25,C",
         ics("DTSTART;VALUE=DATE:20241223\nDTEND;VALUE=DATE:20241226"),
         ics(
             "DTSTART;VALUE=DATE:20241223\nRRULE:FREQ=DAILY;COUNT=4\nEXDATE;VALUE=DATE:20241226",
@@ -57,6 +59,11 @@ def test_where_a_days_rows_disagree_the_majority_holds(site):
 def test_a_flag_that_says_neither_is_refused_with_its_line(site):
     text = hourly([1, 0, 0, 1, "maybe"], header="day,closed", step=timedelta(days=1))
     assert "line 6: 'maybe'" in site.add(text, kind="calendar", status=1)
+
+
+def test_a_table_of_every_day_is_not_taken_for_a_list_of_closed_ones(site):
+    text = hourly(["Lectures", "Lectures", "Rest"] * 10, header="day,kind", step=timedelta(days=1))
+    assert "seems to list open days too" in site.add(text, kind="calendar", status=1)
 
 
 def test_planned_numbers_are_kept_by_day_or_by_hour_for_the_meters_named(site):

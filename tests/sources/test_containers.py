@@ -102,6 +102,7 @@ def test_a_workbook_with_two_sheets_of_data_is_added_a_sheet_at_a_time(site):
         (b"%PDF-1.7", "is a PDF"),
         (bytes(range(256)) * 4, "is not text"),
         ("time,kWh\n", "no rows"),
+        ("BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20241223\nEND:VEVENT\nEND:VCALENDAR", "add calendar"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",
 )

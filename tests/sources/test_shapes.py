@@ -15,6 +15,20 @@ def test_a_column_per_meter_leaves_out_their_total(site):
     assert site.totals() == {"Library": 58, "Gym": 70, "Lab 2": 116}
 
 
+def test_a_meter_may_be_named_like_something_else_and_unused_columns_are_shown(site):
+    output = site.add(
+        hourly([f"{a},1,2,3" for a in LOAD], header="time,Hall,Gym,Water tower,Total cost"), "--unit", "kWh"
+    )
+    assert site.totals() == {"Hall": 58, "Gym": 12, "Water tower": 24}
+    assert "unused    'Total cost'" in output
+
+
+@pytest.mark.parametrize("row", ["never,5", "never,5.5"])
+def test_a_spoilt_first_row_is_not_taken_for_the_header(site, row):
+    assert "line 2: 'never" in site.add(hourly(LOAD, header=f"time,kWh\n{row}"))
+    assert site.values() == LOAD
+
+
 def test_ids_stay_as_they_are_written(site):
     ids = [
         "007",

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +19,7 @@ from warehouse.project import PROJECT_FILE, Project
 from warehouse.section import describe_problems
 from warehouse.sources import files
 from warehouse.sources.containers.opening import open_file
+from warehouse.sources.containers.table import Table
 from warehouse.sources.editing import adopt, with_source
 from warehouse.sources.guess.layout import guess_settings
 from warehouse.sources.guess.times import Settings
@@ -77,7 +79,7 @@ def _understand(project: Project, kind: str, paths: list[str], given: Settings) 
     zone = project.settings.timezone
     _validated(kind, {key: value for key, value in given.items() if key in ("path", "query", "timezone")})
     opening = _validated(kind, {key: value for key, value in given.items() if key in _OPENING})
-    settings = _guess(project, paths, opening, given)
+    settings, table = _guess(project, paths, opening, given)
     if len(paths) > 1 or paths[0] != given["path"]:
         # Under a glob each file's name is its meter's id, and all the weather is one station's.
         settings = {key: value for key, value in settings.items() if key != "id" or key in given}
@@ -100,25 +102,37 @@ def _understand(project: Project, kind: str, paths: list[str], given: Settings) 
     lines = summarise(spec, batches(), zone)
     if not lines:
         raise MetercastError(f"{given['path']} holds no value that can be used. Nothing was added.")
+    if unused := _unused(table, spec):
+        lines.append(f"unused    {', '.join(map(repr, unused[:12]))}{', ...' * (len(unused) > 12)}")
     spans = pl.concat(seen)
     if len(paths) > 1:
         _check_files_are_apart(spec, spans)
     return _written(_validated(kind, _lengths(spec, spans) | settings)), lines
 
 
-def _guess(project: Project, paths: list[str], opening: FileSource, given: Settings) -> Settings:
+def _guess(
+    project: Project, paths: list[str], opening: FileSource, given: Settings
+) -> tuple[Settings, Table]:
     """From the first file that leaves no doubt: a month's first days do not show the date order."""
     doubt = None
     for path in paths[:40]:
         try:
             table = open_file(project.folder, path, opening)
-            return guess_settings(table, opening.kind, given, project.settings.timezone)
+            settings = guess_settings(table, opening.kind, given, project.settings.timezone)
+            # The headings alone, so that a large file's text can go.
+            return settings, replace(table, chunks=lambda _: iter(()))
         except Ambiguous as error:
             if error.key not in ("time_format", "decimal"):
                 raise
             doubt = doubt or error
     assert doubt is not None
     raise doubt
+
+
+def _unused(table: Table, spec: FileSource) -> list[str]:
+    days = getattr(spec, "day_columns", None)
+    used = {*map(table.position, spec.named_columns()), *(table.run(*days) if days else ())}
+    return [name for at, name in enumerate(table.columns) if at not in used and not table.implied]
 
 
 def _lengths(spec: FileSource, spans: pl.DataFrame) -> Settings:

@@ -28,6 +28,12 @@ def _column_name(name: str) -> str:
     return name
 
 
+def _separator(mark: str) -> str:
+    if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+        raise ValueError(f"{mark!r} cannot part cells. Give one mark, such as ; or a tab")
+    return mark
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,)
 
@@ -54,7 +60,7 @@ class FileSource(Section):
     query: str | None = None
     format: Format | None = None
     encoding: str | None = None
-    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
     sheet: Name | None = None
     header: bool = True
     decimal: Literal[".", ","] | None = None

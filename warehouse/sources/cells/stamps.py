@@ -64,6 +64,7 @@ RANGE_MARK = r"([0-9]) *(?: - |\u2013| to |\.\.) *([0-9A-Za-z])"
 _RANGE_END = r"(:[0-9]{2}) +(?:-|\u2013|to) +[0-9].*$"
 _TIDYING = (
     (r"\s+", " "),
+    (r" #.*", ""),
     # A spreadsheet's date cell, followed by the time from another column.
     (r"[ t]00:00(?::00)? ([0-9]{1,2}(?::|$))", " ${1}"),
     (_RANGE_END, "${1}"),
@@ -76,7 +77,9 @@ def is_stamp(text: str) -> bool:
     """Whether one cell looks like a date, for finding where a table's rows begin."""
     if not 6 <= len(text) <= 100 or (len(text) < 8 and text.replace(".", "", 1).isdigit()):
         return False
-    first = re.sub(RANGE_MARK, r"\1|", re.sub(_RANGE_END, r"\1", text.lower())).partition("|")[0]
+    first = re.sub(
+        RANGE_MARK, r"\1|", re.sub(_RANGE_END, r"\1", text.lower().partition(" #")[0].strip())
+    ).partition("|")[0]
     return bool(re.match(_STAMP, first) or re.match(_COMPACT, first))
 
 

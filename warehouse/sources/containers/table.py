@@ -175,7 +175,14 @@ def _is_heading(row: Row) -> bool:
     cells = [cell for cell in row if cell]
     numbers = [cell for cell in cells if is_number(cell)]
     are_labels = all(map(str.isdigit, numbers)) and len(set(numbers)) == len(numbers)
+    # kWh_1 to kWh_48 may be bare numbers, and may come again for a second quantity.
+    are_labels |= len(numbers) >= 24 and all(map(str.isdigit, numbers)) and numbers[:3] == ["1", "2", "3"]
     return bool(cells) and not any(map(is_stamp, cells)) and not is_number(cells[0]) and are_labels
+
+
+def _is_numbered(row: Row) -> bool:
+    """A heading of numbers alone, over a column of dates that has none."""
+    return len(row) > 2 and not row[0] and not any(map(is_stamp, row))
 
 
 def _first_data_row(head: Sequence[Row]) -> int:
@@ -204,7 +211,12 @@ def _header_above(head: Sequence[Row], first: int) -> int | None:
     fitting = [
         at for at in above[:5] if sum(map(bool, head[at])) * 2 >= filled and len(head[at]) >= min(filled, 2)
     ]
-    headings = [at for at in fitting if not any(map(is_stamp, head[at]))]
+    headings = [at for at in fitting if _is_heading(head[at]) or _is_numbered(head[at])]
+    # A first row with a spoilt date may pass for a heading, but the true one above it holds no number.
+    for at in headings[1:]:
+        if any(map(is_number, head[headings[0]])) and sum(map(bool, head[at])) >= filled:
+            headings = headings[headings.index(at) :]
+            break
     if len(headings) > 1 and _is_units(head[headings[0]]):
         upper, lower = (sum(map(bool, head[at])) for at in (headings[1], headings[0]))
         if upper >= max(lower, filled) and headings[1] == above[above.index(headings[0]) + 1]:

@@ -1,6 +1,9 @@
 """Which columns of a calendar say that a day is closed, and which hold numbers known ahead."""
 
 import re
+from datetime import timedelta
+
+import polars as pl
 
 from warehouse.sources.containers.table import Table
 from warehouse.sources.guess import words
@@ -15,11 +18,12 @@ _NOT_A_PLAN = re.compile(
 )
 
 
-def guess_calendar(table: Table, columns: list[Column], given: Settings) -> Settings:
+def guess_calendar(table: Table, columns: list[Column], days: pl.Series, given: Settings) -> Settings:
     if given.keys() & {"closed", "open", "columns"}:
         return {}
     found: Settings = {}
     flags = [column for column in columns if _is_flag(column)]
+    flags += [column for column in columns if column not in flags and _names_holidays(column)]
     closing = [c for c in flags if c.says(words.CLOSED) or _spells_it_out(c)]
     opening = [c for c in flags if c.says(words.OPEN) and c not in closing]
     if len(closing) > 1:
@@ -43,7 +47,7 @@ def guess_calendar(table: Table, columns: list[Column], given: Settings) -> Sett
         if c.kind == "number" and c.name not in found.values() and not _NOT_A_PLAN.match(c.words)
     ]
     if not found and not plans:
-        _check_is_list(table, columns)
+        _check_is_list(table, columns, days)
     return found | {"columns": {_plan_name(column): column.name for column in plans}}
 
 
@@ -53,16 +57,27 @@ def _is_flag(column: Column) -> bool:
     return len(texts) > 0 and texts.is_in([*YES, *NO, *SHUT, *OPEN]).sum() >= 0.8 * len(texts)
 
 
+def _names_holidays(column: Column) -> bool:
+    """In a table of every day, a column that gives each holiday's name and is otherwise blank."""
+    return (
+        column.kind == "text"
+        and column.says(words.CLOSED)
+        and column.texts.null_count() * 2 > len(column.texts)
+    )
+
+
 def _spells_it_out(column: Column) -> bool:
     return bool(column.distinct.str.to_lowercase().is_in([*SHUT, *OPEN]).any())
 
 
-def _check_is_list(table: Table, columns: list[Column]) -> None:
+def _check_is_list(table: Table, columns: list[Column], days: pl.Series) -> None:
+    is_unbroken = len(days) >= 28 and days.sort().diff().max() == timedelta(days=1)
     for column in columns:
         says_open = column.kind == "text" and any(
             words.OPEN.match(words.spaced(text)) for text in column.distinct
         )
-        if says_open and len(column.distinct) * 3 <= len(column.texts):
+        alternates = is_unbroken and column.texts.rle().len() >= 6
+        if (says_open or alternates) and len(column.distinct) * 3 <= len(column.texts):
             cause = f"{table.name} seems to list open days too, in words that say neither yes nor no."
             raise Ambiguous(cause, "closed", (column.name,))
 

@@ -45,7 +45,7 @@ def guess_settings(table: Table, kind: str, given: Settings, project_zone: str) 
             # NASA POWER gives solar time unless it was asked otherwise.
             settings["timezone"] = standard_time(project_zone)
     else:
-        settings = guess_calendar(table, rest, settings) | settings
+        settings = guess_calendar(table, rest, stamps["wall"], settings) | settings
     if "day_columns" in settings or settings.get("cumulative"):
         settings.pop("stamp", None)
     if "timezone" not in settings and kind != "calendar":

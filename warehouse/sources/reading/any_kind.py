@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import polars as pl
 
+from warehouse.errors import MetercastError
 from warehouse.sources.containers.table import Table
 from warehouse.sources.reading.calendars import calendar_cells, calendar_records
 from warehouse.sources.reading.meters import meter_cells, meter_records
@@ -22,6 +23,9 @@ def read_records(
     table: Table, spec: FileSource, project_zone: str, rejects: Rejects
 ) -> Iterator[pl.DataFrame]:
     """Batches of records. The table is read at once and not held, so that a large file's text can go."""
+    held = "meters" if "value" in table.implied else "calendar"
+    if table.implied and held != spec.kind:
+        raise MetercastError(f"{table.name} is not a file of this kind. Use `metercast add {held}`.")
     if not spec.time:
         spec = type(spec).model_validate(table.implied | spec.model_dump(exclude_defaults=True))
     cells, records = _READERS[spec.kind]

@@ -84,6 +84,9 @@ def _closed(chunk: pl.DataFrame, reader: RowReader, spec: CalendarSource) -> pl.
     )
     text = reader.cell(column)
     flag = text.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Float64)
+    if spec.closed and chunk.select(flag.is_null().all() & is_blank(text).any()).item():
+        # The column names each holiday, and is blank on other days.
+        return (~is_blank(text)).cast(pl.Float64)
     unread = chunk.filter(flag.is_null() & ~is_blank(text)).select("line", text)
     if len(unread):
         line, word = unread.row(0)
