@@ -16,7 +16,7 @@ from warehouse.errors import MetercastError
 QUICK = {
     "linear": {"max_rows": 4000},
     "trees": {"rounds": 30, "learning_rate": 0.2, "max_rows": 6000},
-    "network": {"max_batches": 40, "width": 32, "learning_rate": 0.02},
+    "network": {"max_batches": 25, "width": 32, "learning_rate": 0.02},
 }
 every_model = pytest.mark.parametrize("name", QUICK)
 
@@ -49,7 +49,9 @@ def split(panel, day=100):
 
 
 def fitted(name, panel, origins):
-    model = make_model(name, QUICK[name])
+    # With one step per origin the network's batches are small, and it needs more of them.
+    longer = {"max_batches": 100} if name == "network" and panel.horizon == 1 else {}
+    model = make_model(name, QUICK[name] | longer)
     model.fit(panel, origins)
     return model
 

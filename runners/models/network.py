@@ -12,13 +12,16 @@ from runners.models.base import Forecast, Model
 from runners.models.parts.day_attention import DayAttention
 from runners.models.parts.features import learn_moments, sample_steps, whole_horizons
 from runners.models.parts.history import CONTEXT_DAYS
+from runners.models.parts.muon import Muon
 from runners.models.parts.similar_days import Batch, SimilarDays
 from runners.panel import Panel, Rows, Values
 
 BATCH_ORIGINS = 128
 STEPS_PER_ORIGIN = 8
-BATCHES_PER_ROOT_DAY = 18
+BATCHES_PER_ROOT_DAY = 15
 TOP_UP_BATCHES = 400
+FEW_DAYS = 3000
+"""On fewer meter-days than this a network owes much to its seed, so two share the batches and are averaged."""
 QUANTILES = torch.tensor([0.1, 0.5, 0.9])
 QUANTILE_WEIGHTS = torch.tensor([0.5, 1.0, 0.5])
 
@@ -31,12 +34,12 @@ class Network(Model):
     pooled: ClassVar[bool] = True
     context_days: ClassVar[int] = CONTEXT_DAYS
 
-    max_batches: int = 4000
+    max_batches: int = 3000
     """Training grows with the square root of the data, up to this."""
     width: int = 64
     dropout: float = 0.1
     learning_rate: float = 0.008
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
 
     def __post_init__(self) -> None:
         self._weights: dict[str, torch.Tensor] = {}
@@ -47,42 +50,39 @@ class Network(Model):
         rng = np.random.default_rng(self.seed)
         self._moments = learn_moments(panel, origins, self._moments)
         inputs = SimilarDays(panel, self._moments)
-        targets = panel.column("target_kwh")
         days = len(origins) / panel.steps_per_day
-        batches = self._batches(days)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
-            layers = self._layers(inputs.batch(origins[:1], np.zeros((1, 1), np.int64))[0])
-            optimiser = torch.optim.AdamW(
-                layers.parameters(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True
-            )
-            for done in range(batches):
-                warm_up, cool_down = (done + 1) / max(batches / 20, 10), 1 - done / batches
-                optimiser.param_groups[0]["lr"] = self.learning_rate * min(warm_up, cool_down)
-                some = rng.choice(origins, BATCH_ORIGINS)
-                steps = sample_steps(rng, len(some), min(STEPS_PER_ORIGIN, panel.horizon), panel.horizon)
-                batch, level = inputs.batch(some, steps, rng)
-                actual = torch.from_numpy(level.scale(targets[some[:, None] + steps]))
-                optimiser.zero_grad()
-                _pinball(layers(batch), actual).backward()
-                torch.nn.utils.clip_grad_norm_(layers.parameters(), 1.0, foreach=True)
-                optimiser.step()
-        self._weights, self._days_seen = layers.state_dict(), days
+            example, _ = inputs.batch(origins[:1], np.zeros((1, 1), np.int64))
+            networks = self._networks(example, count=2 if days < FEW_DAYS else 1)
+            for network in networks:
+                self._train(
+                    network,
+                    inputs,
+                    rng.choice(origins, (self._batches(days), BATCH_ORIGINS // len(networks))),
+                    rng,
+                )
+        self._weights, self._days_seen = networks.state_dict(), days
 
     @torch.no_grad()
     def predict(self, panel: Panel, origins: Rows) -> Forecast:
         assert self._moments is not None
         inputs = SimilarDays(panel, self._moments)
-        layers, forecasts = None, []
+        networks, forecasts = None, []
         for some, steps in whole_horizons(origins, panel.horizon, pairs=4000):
             batch, level = inputs.batch(some, steps)
-            layers = layers or self._layers(batch).eval()
-            forecasts.append(level.restore(layers(batch).numpy()))
+            networks = networks or self._networks(batch).eval()
+            forecasts.append(
+                level.restore(torch.stack([network(batch) for network in networks]).mean(0).numpy())
+            )
         p10, kwh, p90 = np.moveaxis(np.concatenate(forecasts), -1, 0)
         return Forecast(kwh, p10, p90)
 
     def save(self) -> dict[str, bytes]:
-        extras = {"moments": torch.tensor(self._moments), "days_seen": torch.tensor(self._days_seen)}
+        extras = {
+            "moments": torch.tensor(self._moments),
+            "days_seen": torch.tensor(self._days_seen, dtype=torch.float64),
+        }
         return {"network.safetensors": safetensors.save(self._weights | extras)}
 
     def load(self, files: Mapping[str, bytes]) -> None:
@@ -91,15 +91,41 @@ class Network(Model):
         self._days_seen = self._weights.pop("days_seen").item()
 
     def _batches(self, days: float) -> int:
-        afresh = min(BATCHES_PER_ROOT_DAY * days**0.5, days, self.max_batches)
+        afresh = min(BATCHES_PER_ROOT_DAY * days**0.5, self.max_batches)
         new_share = 1 - self._days_seen / days
         return int(max(afresh * new_share, min(afresh / 4, TOP_UP_BATCHES), 1))
 
-    def _layers(self, example: Batch) -> DayAttention:
-        layers = DayAttention(example, self.width, self.dropout)
+    def _networks(self, example: Batch, count: int = 1) -> torch.nn.ModuleList:
+        """Those learnt so far, or else `count` new ones."""
+        count = len({name.split(".")[0] for name in self._weights}) or count
+        networks = torch.nn.ModuleList(DayAttention(example, self.width, self.dropout) for _ in range(count))
         if self._weights:
-            layers.load_state_dict(self._weights)
-        return layers
+            networks.load_state_dict(self._weights)
+        return networks
+
+    def _train(
+        self, network: torch.nn.Module, inputs: SimilarDays, batches: Rows, rng: np.random.Generator
+    ) -> None:
+        """`batches` holds a row of origins for each."""
+        panel = inputs.history.panel
+        targets = panel.column("target_kwh")
+        others = dict(network.named_parameters())
+        hidden = [name for name, weights in others.items() if weights.ndim == 2 and name != "output.weight"]
+        muon = Muon([others.pop(name) for name in hidden], self.weight_decay)
+        adam = torch.optim.AdamW(
+            others.values(), betas=(0.9, 0.99), weight_decay=self.weight_decay, fused=True
+        )
+        for done, origins in enumerate(batches):
+            warm_up, cool_down = (done + 1) / max(len(batches) / 20, 10), 1 - done / len(batches)
+            adam.param_groups[0]["lr"] = rate = self.learning_rate * min(warm_up, cool_down)
+            steps = sample_steps(rng, len(origins), min(STEPS_PER_ORIGIN, panel.horizon), panel.horizon)
+            batch, level = inputs.batch(origins, steps, rng)
+            actual = torch.from_numpy(level.scale(targets[origins[:, None] + steps]))
+            network.zero_grad()
+            _pinball(network(batch), actual).backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+            adam.step()
+            muon.step(rate)
 
 
 def _pinball(quantiles: torch.Tensor, actual: torch.Tensor) -> torch.Tensor:

@@ -16,7 +16,7 @@ from runners.models.parts.references import Columns, References, references, tab
 from runners.panel import Panel, Rows, Values
 
 STEPS_PER_ORIGIN = 2
-ROWS_PER_ROOT_DAY = 3000
+ROWS_PER_ROOT_DAY = 2500
 WEATHER_OUTAGES = 0.04
 SMOOTHING = 0.1
 """In spreads. Errors beyond it weigh as in the MAE, and smaller ones as in the RMSE."""
@@ -29,10 +29,10 @@ class Trees(Model):
     pooled: ClassVar[bool] = True
     context_days: ClassVar[int] = CONTEXT_DAYS
 
-    rounds: int = 200
+    rounds: int = 120
     depth: int = 7
-    learning_rate: float = 0.08
-    max_rows: int = 300_000
+    learning_rate: float = 0.12
+    max_rows: int = 150_000
     """The sample of (origin, step) rows grows with the square root of the data, up to this."""
 
     def fit(self, panel: Panel, origins: Rows) -> None:
