@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from runners.models.base import Forecast
 from runners.tasks import Fits, Forecasts, Lessons
@@ -76,7 +76,7 @@ def _write(path: Path, result: Fits | Forecasts) -> None:
                 )
                 arrays[f"{stage}/{name}"] = array
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_file(arrays, path.with_suffix(".part"))
+    path.with_suffix(".part").write_bytes(save(arrays))
     path.with_suffix(".part").replace(path)
 
 

@@ -1,6 +1,6 @@
-"""The one training path: fit, choose and calibrate on validation, refit, backtest, refit on all data,
-save."""
+"""The one training path: fit, choose and calibrate on validation, refit, backtest, refit, and save."""
 
+import io
 import shutil
 import time
 from collections import defaultdict
@@ -148,9 +148,7 @@ class Learner:
             tested = panel.series[int(trial.test[0]) : int(trial.test[-1]) + panel.horizon]
             actuals = tested.select("ts", meter_id=pl.lit(meter_id), kwh="actual_kwh").drop_nulls()
             for table, frame in (("backtested", backtest(trial, blends)), ("actuals", actuals)):
-                frame.write_parquet(
-                    self._learnt.staging / table / f"{number:07}.parquet", compression="lz4", mkdir=True
-                )
+                _stage(frame, self._learnt.staging / table / f"{number:07}.parquet")
 
     def _fit_served(self, trials: Sequence[Trial]) -> None:
         """Of the models fitted per meter, only those with a weight are fitted on all data."""
@@ -195,3 +193,11 @@ class Learner:
             read_as=dict(plan.meters.select("meter_id", "read_as").rows()),
         )
         save_manifest(self._project, run)
+
+
+def _stage(frame: pl.DataFrame, path: Path) -> None:
+    """Through memory, because Polars does not report a full disk as an OSError."""
+    content = io.BytesIO()
+    frame.write_parquet(content, compression="lz4")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.getbuffer())

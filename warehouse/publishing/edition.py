@@ -57,7 +57,7 @@ class Edition:
 def current_edition(con: Connection, mart: Mart) -> Edition:
     node, is_shipped = mart.node, mart.node.definition.is_shipped
     time = _GROWING.get(mart.name) if is_shipped else None
-    shape = digest(node.version, mart.select, mart.comment, mart.columns, mart.zones)
+    shape = digest(node.version, mart.select, mart.comment, mart.columns, mart.zones, time)
     if is_shipped and mart.name in _PACKED:
         return Edition(shape, time, dict(con.execute(statement(f"publish_{mart.name}")).fetchall()))
     if node.is_view and time is None:

@@ -6,7 +6,8 @@ Nothing that a reader may hold is ever written to. New files are drafted beside 
 import json
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -29,18 +30,23 @@ def published_file(project: Project) -> Path:
 def publish(project: Project, *, whole: bool = False) -> None:
     """The caller holds the job lock, and no connection to the working file."""
     target = published_file(project)
+    with connect(project, read_only=True) as con, _explaining(project), drafting(project.published) as drafts:
+        marts = read_marts(con, project)
+        editions = {mart.name: current_edition(con, mart) for mart in marts}
+        draft = drafts.new(target)
+        recorded, earlier = read_record(project)
+        reusable = earlier if not whole and _copy_if_intact(target, draft, recorded) else {}
+        con.execute(f"attach {literal(draft)} as draft (read_write, storage_version 'v1.0.0')")
+        _write_tables(con, marts, editions, reusable)
+        _write_parquet(con, project.published, drafts, editions, reusable)
+        con.execute("detach draft")
+        _swap(project, drafts, draft, editions, earlier)
+
+
+@contextmanager
+def _explaining(project: Project) -> Iterator[None]:
     try:
-        with connect(project, read_only=True) as con, drafting(project.published) as drafts:
-            marts = read_marts(con, project)
-            editions = {mart.name: current_edition(con, mart) for mart in marts}
-            draft = drafts.new(target)
-            recorded, earlier = read_record(project)
-            reusable = earlier if not whole and _copy_if_intact(target, draft, recorded) else {}
-            con.execute(f"attach {literal(draft)} as draft (read_write, storage_version 'v1.0.0')")
-            _write_tables(con, marts, editions, reusable)
-            _write_parquet(con, project.published, drafts, editions, reusable)
-            con.execute("detach draft")
-            _swap(project, drafts, draft, editions, earlier)
+        yield
     except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
         raise MetercastError(
             f"Could not publish to {project.published}: {error}. What was published before still stands. "
