@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The metercast command line."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ class Commands(click.Group):
 )
 def main(folder: Path) -> None:
     """Forecast buildings' energy use from a SQL feature store."""
+    # OpenMP's threads spin while they wait, which on a busy machine makes a fit many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 for module in (sources, building, inspecting, jobs, studies, results):

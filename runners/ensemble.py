@@ -62,10 +62,10 @@ def best_weights(forecasts: Mapping[str, Forecast], actual: Values) -> Weights:
 
 
 def fleet_weights(each: Sequence[Weights], names: Sequence[str]) -> Weights:
-    """Halfway between what suited the meters and equal shares, which are famously hard to beat."""
+    """What suited the meters on average, with a fifth shared equally, since one period may mislead."""
     learnt = [name for name in names if name not in BASELINES] or names
     chosen = {name: float(np.mean([own.get(name, 0) for own in each])) if each else 0 for name in learnt}
-    return normalised({name: share + 1 / len(learnt) for name, share in chosen.items()})
+    return normalised({name: 4 * share + 1 / len(learnt) for name, share in chosen.items()})
 
 
 def shrunk_weights(

@@ -35,7 +35,7 @@ RECIPES = {
             settings={model: {"ahead": False} for model in _FROM_ONE_ROW},
             means_of_the_best=True,
         ),
-        Recipe("t96", ("t96",), features="t96", test_share=0.3),
+        Recipe("t96", ("t96",), features="t96", settings={"t96": {"target": "last"}}, test_share=0.3),
     ]
 }
 

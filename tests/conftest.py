@@ -1,7 +1,11 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+# Tests run side by side, and some fit models without going through cli.py.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 

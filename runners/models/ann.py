@@ -48,7 +48,9 @@ class Ann(Stored):
         for layer, (weights, biases) in enumerate(zip(network.coefs_, network.intercepts_, strict=True)):
             self.arrays |= {f"weights/{layer}": weights, f"biases/{layer}": biases}
         self.curve = pl.DataFrame({"train_loss": np.array(network.loss_curve_, float)}).select(
-            epoch=pl.int_range(1, pl.len() + 1), train_loss="train_loss", validation_loss=pl.lit(None, float)
+            epoch=pl.int_range(1, pl.len() + 1),
+            train_loss="train_loss",
+            validation_loss=pl.lit(None, pl.Float64),
         )
 
     def predict(self, panel: Panel, origins: Rows) -> Forecast:

@@ -21,7 +21,7 @@ STEPS_PER_ORIGIN = 8
 BATCHES_PER_ROOT_DAY = 15
 TOP_UP_BATCHES = 400
 FEW_DAYS = 3000
-"""On fewer meter-days than this a network owes much to its seed, so two share the batches and are averaged."""
+"""On fewer meter-days a network owes much to its seed, so three are averaged, on smaller batches."""
 QUANTILES = torch.tensor([0.1, 0.5, 0.9])
 QUANTILE_WEIGHTS = torch.tensor([0.5, 1.0, 0.5])
 
@@ -54,14 +54,10 @@ class Network(Model):
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
             example, _ = inputs.batch(origins[:1], np.zeros((1, 1), np.int64))
-            networks = self._networks(example, count=2 if days < FEW_DAYS else 1)
+            networks = self._networks(example, count=3 if days < FEW_DAYS else 1)
+            shape = (self._batches(days), BATCH_ORIGINS // min(len(networks), 2))
             for network in networks:
-                self._train(
-                    network,
-                    inputs,
-                    rng.choice(origins, (self._batches(days), BATCH_ORIGINS // len(networks))),
-                    rng,
-                )
+                self._train(network, inputs, rng.choice(origins, shape), rng)
         self._weights, self._days_seen = networks.state_dict(), days
 
     @torch.no_grad()

@@ -123,7 +123,10 @@ class _Network(nn.Module):
             )
             for pair in pairwise(widths)
         ]
-        self.layers = nn.Sequential(*hidden, _Perceptrons(widths[-1], outputs, squared=model.squared))
+        output = _Perceptrons(widths[-1], outputs, squared=model.squared)
+        # Targets lie between 0 and 1, so an untrained network starts in the middle.
+        nn.init.constant_(output.bias, 0.5)
+        self.layers = nn.Sequential(*hidden, output)
 
     def with_rebuilding(self, rows: Tensor) -> tuple[Tensor, Tensor | float]:
         """The forecast, and the RMSE of the autoencoder's copy of its input."""

@@ -5,8 +5,8 @@ from typing import Any
 
 Space = Mapping[str, Sequence[Any]]
 
-_DEEP = {"rate": [0.002, 0.005, 0.01], "weight_decay": [0.0, 1e-5, 1e-4]}
-_SEQUENCE = {**_DEEP, "dense": [[64], [128, 128], [256, 128]]}
+_DEEP: Space = {"rate": [0.002, 0.005, 0.01], "weight_decay": [0.0, 1e-5, 1e-4]}
+_SEQUENCE: Space = {**_DEEP, "dense": [[64], [128, 128], [256, 128]]}
 
 SPACES: Mapping[str, Space] = {
     "ann": {"layers": [[30], [60, 30], [120, 60]], "rate": [0.001, 0.003, 0.01]},
