@@ -72,7 +72,8 @@ def query(project: Path, sql: str) -> list[dict]:
 
 def writable_copy(project: Path, to: Path) -> Path:
     shutil.copytree(project, to, copy_function=shutil.copyfile)
-    to.chmod(0o755)
+    for folder in (to, *filter(Path.is_dir, to.rglob("*"))):
+        folder.chmod(0o755)
     return to
 
 

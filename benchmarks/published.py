@@ -4,17 +4,14 @@ python benchmarks/published.py valladolid
 python benchmarks/published.py t96
 """
 
-import argparse
-import json
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+import click
+from measuring import data_option, metercast, query, writable_copy
+
 SCORES = ("r2", "rmse", "mae", "mape")
 DEEP = ("lstm", "cnn", "tcn", "tft")
 
@@ -53,16 +50,13 @@ PAPER = {
 }
 
 # Chia, Tan, Neo and Lian: each stage's settings here, and its loss over persistence's on their building.
-_PLAIN = ("target=last", "dropout=0", "weight_decay=0", "bottleneck=0")
+_PLAIN = ("dropout=0", "weight_decay=0", "bottleneck=0")
 STAGES = {
     "load window only": ((*_PLAIN, 'features=["window_kwh"]'), 0.93),
     "engineered inputs": (_PLAIN, 0.64),
-    "plus dropout, decay, autoencoder": (("target=last",), 0.62),
-    "plus squared units, momentum and force losses": (
-        ("target=last", "squared=true", "momentum=1", "force=1"),
-        0.66,
-    ),
-    "the recipe's defaults": ((), None),
+    "plus dropout, decay, autoencoder: the recipe": ((), 0.62),
+    "plus squared units, momentum and force losses": (("squared=true", "momentum=1", "force=1"), 0.66),
+    "the recipe, learning all 96 steps": (("target=range",), None),
 }
 LAST_STEP = """
     select model, sqrt(avg((kwh - actual_kwh) ** 2)) as rmse, any_value(peak) as peak
@@ -70,15 +64,6 @@ LAST_STEP = """
     natural join (select model, arg_max(lag, correlation) as peak from lagged_correlation group by model)
     where step = 96 group by model
 """
-
-
-def metercast(project: Path, *arguments: str) -> str:
-    command = [sys.executable, str(ROOT / "cli.py"), "-p", str(project), *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def query(project: Path, sql: str) -> list[dict]:
-    return json.loads(metercast(project, "query", sql, "--format", "json"))
 
 
 def backtest(project: Path, recipe: str, settings: Iterable[str]) -> None:
@@ -122,28 +107,21 @@ def t96(project: Path) -> None:
         print_row([stage, f"{ours['rmse']:.2f}", f"{ratio:.3f}", published or "", ours["peak"]])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("recipe", choices=("valladolid", "t96"))
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
-    parser.add_argument(
-        "--size", choices=("default", "published"), default="default", help="of the deep models"
-    )
-    parser.add_argument("--keep", type=Path, help="work in this folder, so that an interrupted run resumes")
-    options = parser.parse_args()
-    source = options.data / {"valladolid": "valladolid", "t96": "turin"}[options.recipe]
-    if not source.is_dir():
-        parser.error(f"{source} is not there. Give the folder that holds {source.name}/ as --data.")
+@click.command(help=__doc__)
+@data_option
+@click.argument("recipe", type=click.Choice(["valladolid", "t96"]))
+@click.option(
+    "--size", type=click.Choice(["default", "published"]), default="default", help="Of the deep models."
+)
+@click.option("--keep", type=Path, help="Work in this folder, so that an interrupted run resumes.")
+def main(data: Path, recipe: str, size: str, keep: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        project = options.keep or Path(scratch)
-        project.mkdir(parents=True, exist_ok=True)
-        for file in filter(Path.is_file, source.iterdir()):
-            shutil.copyfile(file, project / file.name)
+        project = keep or Path(scratch, "project")
+        if not project.exists():
+            writable_copy(data / {"valladolid": "valladolid", "t96": "turin"}[recipe], project)
         metercast(project, "build")
-        if options.recipe == "valladolid":
-            valladolid(project, options.size)
+        if recipe == "valladolid":
+            valladolid(project, size)
         else:
             t96(project)
     used = os.times()
