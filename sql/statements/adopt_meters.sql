@@ -4,4 +4,7 @@ select
     'added after training' as reason,
     unnest($2::varchar[]) as meter_id,
     unnest($3::varchar[]) as method
-from (select * from output.trained where run_id = $1 limit 1) as run
+from (
+    select * from output.trained
+    where run_id = $1 limit 1
+) as run

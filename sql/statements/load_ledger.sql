@@ -15,7 +15,8 @@ from loads.sources
 order by is_active desc, source_id asc;
 
 -- name: forget_source
-delete from loads.sources where source_id = $1;
+delete from loads.sources
+where source_id = $1;
 
 -- name: add_source
 insert into loads.sources values ($1, $2, $3, $4, $5);
@@ -26,7 +27,8 @@ from loads.files
 order by file_id;
 
 -- name: forget_file
-delete from loads.files where file_id = $1;
+delete from loads.files
+where file_id = $1;
 
 -- name: add_file
 insert into loads.files values ($1, $2, $3, $4, $5, $6);
@@ -35,13 +37,16 @@ insert into loads.files values ($1, $2, $3, $4, $5, $6);
 select coalesce(max(load_id), 0) + 1 from loads.loads;
 
 -- name: last_load
-select load_id, is_removed from loads.loads where file_id = $1 order by load_id desc limit 1;
+select load_id, is_removed from loads.loads
+where file_id = $1
+order by load_id desc limit 1;
 
 -- name: add_load
 insert into loads.loads values ($1, $2, now(), false);
 
 -- name: series_of_files
-select distinct series from loads.series where list_contains($1, file_id);
+select distinct series from loads.series
+where list_contains($1, file_id);
 
 -- name: series_of_sources
 select distinct series.series
@@ -53,17 +58,21 @@ where list_contains($1, files.source_id);
 insert into loads.series
 select $1, unnest($2)
 except
-select file_id, series from loads.series where file_id = $1;
+select file_id, series from loads.series
+where file_id = $1;
 
 -- name: forget_series
-delete from loads.series where list_contains($1, file_id);
+delete from loads.series
+where list_contains($1, file_id);
 
 -- name: recount_series
 insert into loads.series
-select distinct file_id, series from loads.records where list_contains($1, file_id);
+select distinct file_id, series from loads.records
+where list_contains($1, file_id);
 
 -- name: forget_rejected
-delete from loads.rejected where file_id = $1;
+delete from loads.rejected
+where file_id = $1;
 
 -- name: add_rejected
 insert into loads.rejected select $2, line, value, reason, $1 from fresh;
@@ -84,7 +93,8 @@ inner join loads.sources on files.source_id = sources.source_id
 where loads.load_id = $1;
 
 -- name: set_removed
-update loads.loads set is_removed = $2 where load_id = $1;
+update loads.loads set is_removed = $2
+where load_id = $1;
 
 -- name: listing
 select

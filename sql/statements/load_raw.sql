@@ -36,7 +36,8 @@ where
     and readings.ts < windows.closes;
 
 -- name: drop_readings
-delete from raw.readings where rowid in (select row_id from fresh);
+delete from raw.readings
+where rowid in (select row_id from fresh);
 
 -- name: add_readings
 insert into raw.readings select meter_id, ts, until, kwh from fresh;
@@ -89,9 +90,10 @@ issues as (
 select series, channel, ts, until, issue, known_at, value, stands_in
 from issues
 -- A day's value stands beside the value of its first hour. Otherwise the latest load wins.
-qualify row_number() over (
-    partition by series, channel, ts, issue, seconds >= 86400 order by load_id desc, fold desc
-) = 1
+qualify
+    row_number() over (
+        partition by series, channel, ts, issue, seconds >= 86400 order by load_id desc, fold desc
+    ) = 1
 order by series, channel, ts, issue;
 
 -- name: stations
@@ -112,7 +114,9 @@ with latest as (
     group by fresh.source_id, fresh.meter_id, records.wall::date
 )
 
-select meter_id, day, bool_or(is_closed) from latest group by meter_id, day order by meter_id, day;
+select meter_id, day, bool_or(is_closed) from latest
+group by meter_id, day
+order by meter_id, day;
 
 -- name: drop_plans
 delete from raw.plans;
@@ -124,9 +128,10 @@ from loads.records
 inner join live_loads on records.load_id = live_loads.load_id
 inner join fresh on live_loads.source_id = fresh.source_id
 where list_contains(fresh.names, records.channel) and records.value is not null
-qualify row_number() over (
-    partition by fresh.meter_id, records.channel, records.ts order by records.load_id desc, records.fold desc
-) = 1
+qualify
+    row_number() over (
+        partition by fresh.meter_id, records.channel, records.ts order by records.load_id desc, records.fold desc
+    ) = 1
 order by fresh.meter_id, records.channel, records.ts;
 
 -- name: meter_sources
@@ -144,7 +149,8 @@ where
 select year(min(ts)), year(max(until)) from raw.readings;
 
 -- name: holiday_years
-select holidays, min(year(day)), max(year(day)) from raw.holidays group by holidays;
+select holidays, min(year(day)), max(year(day)) from raw.holidays
+group by holidays;
 
 -- name: first_reading
 select min(ts)::date from raw.readings;

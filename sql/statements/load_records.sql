@@ -65,10 +65,12 @@ where
     and records.utc_offset is not distinct from misread.utc_offset;
 
 -- name: drop_file
-delete from loads.records where file_id = $1;
+delete from loads.records
+where file_id = $1;
 
 -- name: rows_of_files
-select min(rowid), max(rowid) from loads.records where list_contains($1, file_id);
+select min(rowid), max(rowid) from loads.records
+where list_contains($1, file_id);
 
 -- name: last_interval
 select mode(seconds)
@@ -85,7 +87,8 @@ where
     );
 
 -- name: last_day
-select max(day(wall)) from loads.records where list_contains($1, file_id);
+select max(day(wall)) from loads.records
+where list_contains($1, file_id);
 
 -- name: written
 select * exclude (issued_at, ts, until, value)
@@ -99,7 +102,8 @@ create or replace temp table placed as select * from loads.records limit 0;
 insert into placed by name select * from fresh;
 
 -- name: drop_files
-delete from loads.records where list_contains($1, file_id);
+delete from loads.records
+where list_contains($1, file_id);
 
 -- name: keep_placed
 insert into loads.records select * from placed;

@@ -2,6 +2,9 @@
 select
     run_id,
     version,
-    (select count(*) from output.serving where serving.run_id = model_features.run_id) as meters
+    (
+        select count(*) from output.serving
+        where serving.run_id = model_features.run_id
+    ) as meters
 from output.model_features
 order by run_id desc, name

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint pins
+
+demo: .venv/installed
+	$(BIN)/python cli.py build
+	$(BIN)/python cli.py train
+	$(BIN)/python cli.py forecast
+
+test: .venv/installed
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/sqlfluff lint sql
+	$(BIN)/mypy
+
+# The old DuckDB, kept apart, stands in for a BI tool's driver in the tests.
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements.txt
+	$(BIN)/python -m pip install -q --no-deps --no-build-isolation -e .
+	-$(BIN)/python -m pip install -q --only-binary :all: --upgrade --target .venv/duckdb-1.1 duckdb==1.1.3
+	touch $@
+
+# Rewrites requirements.txt from the newest releases that pyproject.toml allows.
+pins:
+	$(PYTHON) -m venv --clear .venv/pins
+	.venv/pins/bin/python -m pip install -q ".[cluster,dev]"
+	.venv/pins/bin/python -m pip list --format freeze --exclude metercast --exclude pip \
+		| sed -e 's/+cpu//' -e 's/^xgboost-cpu==\(.*\)/&; sys_platform != "darwin"\nxgboost==\1; sys_platform == "darwin"/' \
+		| grep -v -E '^(nvidia|cuda|triton)' > requirements.txt
+	rm -r .venv/pins
