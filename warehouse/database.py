@@ -9,21 +9,21 @@ from pathlib import Path
 import duckdb
 
 from warehouse.errors import MetercastError
-from warehouse.project import Project
+from warehouse.project import MEMORY_GB, Project
 
 Connection = duckdb.DuckDBPyConnection
 
 FORMAT_VERSION = 1
 BUSY_SECONDS = 10.0
+OUT_OF_MEMORY = "ran out of memory, and changed nothing. Raise memory_gb under [project] in metercast.toml."
 SHIPPED_SQL = Path(__file__).resolve().parent.parent / "sql"
 
-# Past this DuckDB spills to disk, which keeps a fleet's build inside a small machine.
-_MEMORY_LIMIT = "2500MB"
 
-
-def open_duckdb(path: Path | str = ":memory:", *, read_only: bool = False) -> Connection:
+def open_duckdb(
+    path: Path | str = ":memory:", *, read_only: bool = False, memory_gb: float = MEMORY_GB
+) -> Connection:
     """A connection whose session zone is UTC, and which never downloads an extension."""
-    config: dict = {"autoinstall_known_extensions": False, "memory_limit": _MEMORY_LIMIT}
+    config: dict = {"autoinstall_known_extensions": False, "memory_limit": f"{memory_gb}GB"}
     con = duckdb.connect(str(path), read_only=read_only, config=config)
     con.execute("set global TimeZone = 'UTC'; set enable_progress_bar = false")
     return con
@@ -36,19 +36,16 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
     if read_only and not path.exists():
         raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
     check_format(project.state)
-    con = _open_when_free(path, read_only)
+    con = _open_when_free(path, read_only, project.settings.memory_gb)
     try:
         if not read_only:
             with transaction(con):
                 for schema in sorted((SHIPPED_SQL / "schema").glob("*.sql")):
                     con.execute(schema.read_text("utf-8"))
         yield con
-    except (
-        duckdb.IOException,
-        duckdb.FatalException,
-        duckdb.TransactionException,
-        duckdb.OutOfMemoryException,
-    ) as error:
+    except duckdb.OutOfMemoryException:
+        raise MetercastError(f"A query {OUT_OF_MEMORY}") from None
+    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
         raise MetercastError(f"{path} could not be updated, and is as it was: {error}") from None
     finally:
         con.close()
@@ -99,11 +96,11 @@ def check_format(state: Path) -> None:
         )
 
 
-def _open_when_free(path: Path, read_only: bool) -> Connection:
+def _open_when_free(path: Path, read_only: bool, memory_gb: float) -> Connection:
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
-            return open_duckdb(path, read_only=read_only)
+            return open_duckdb(path, read_only=read_only, memory_gb=memory_gb)
         except duckdb.IOException as error:
             _, held, holder = str(error).partition("Conflicting lock is held in ")
             if not held:

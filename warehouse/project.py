@@ -16,6 +16,8 @@ from warehouse.settings import RunSettings, TrainSettings
 from warehouse.sources.specs import CalendarSource, MeterSource, Name, Names, WeatherSource
 
 PROJECT_FILE = "metercast.toml"
+MEMORY_GB = 2.5
+"""Past this DuckDB spills to disk, which keeps a fleet's build inside a small machine."""
 
 
 class ProjectSettings(Section):
@@ -24,6 +26,7 @@ class ProjectSettings(Section):
     horizon: Duration = timedelta(hours=24)
     holidays: str | None = None
     simulated: bool = False
+    memory_gb: float = Field(MEMORY_GB, ge=0.25)
 
     @model_validator(mode="after")
     def _grid_is_supported(self) -> Self:

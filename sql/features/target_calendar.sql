@@ -26,6 +26,7 @@ select
     calendar.is_closed,
     calendar.is_workday,
     days.* exclude (meter_id, local_date)
-from {{ ref('grid') }} as grid
-inner join {{ ref('calendar') }} as calendar on grid.meter_id = calendar.meter_id and grid.ts = calendar.ts
+from {{ ref('calendar') }} as calendar
+inner join {{ source('meters') }} as meters on calendar.meter_id = meters.meter_id
 inner join days on calendar.meter_id = days.meter_id and calendar.local_date = days.local_date
+where calendar.ts < {{ plus_seconds('meters.as_of', 'meters.horizon_seconds') }}

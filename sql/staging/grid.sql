@@ -1,5 +1,6 @@
 -- One row per meter and interval, from its first reading to one horizon past as_of.
-{{ config(materialized='view', lookback='0h') }}
+-- It is a table because DuckDB takes unnest() for one row, and would plan a fleet's joins to match.
+{{ config(lookback='0h') }}
 
 with intervals as (
     select

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import duckdb
 
-from warehouse.database import Connection, identifier, literal
+from warehouse.database import OUT_OF_MEMORY, Connection, identifier, literal
 from warehouse.errors import MetercastError
 from warehouse.store.facts import SOURCES
 from warehouse.store.node import Node
@@ -56,6 +56,8 @@ def blaming(node: Node) -> Iterator[None]:
         yield
     except (duckdb.IOException, duckdb.FatalException, duckdb.InterruptException):
         raise
+    except duckdb.OutOfMemoryException:
+        raise MetercastError(f"{node.definition.path} {OUT_OF_MEMORY}") from None
     except duckdb.Error as error:
         message, *rest = re.split(r"\n+LINE (\d+):", str(error))
         line = int(rest[0]) if rest else None

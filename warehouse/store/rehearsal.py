@@ -120,7 +120,8 @@ def _rests_on_facts(node: Node) -> bool:
 
 
 def _copy_facts(tables: Tables, con: Connection, meters: list[str]) -> Rehearsal:
-    con.execute("set enable_external_access = false; create schema raw")
+    [(memory,)] = tables.con.execute("select current_setting('memory_limit')").fetchall()
+    con.execute(f"set memory_limit = '{memory}'; set enable_external_access = false; create schema raw")
     for key in (key for key in SOURCES if key.startswith("raw.")):
         columns = ", ".join(map(identifier, Relation.describe(tables.con, key).types))
         rows = f"select {columns} from {key.replace('raw.', tables.facts + '.')}"
