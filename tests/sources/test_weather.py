@@ -137,3 +137,13 @@ OPEN_METEO = {
 def test_open_meteo_keeps_one_offset_through_a_clock_change(site, kind):
     site.add(OPEN_METEO[kind], kind="weather")
     assert weather(site, "hour(ts), round(value, 6)") == [(hour, 10) for hour in range(4)]
+
+
+def test_a_unit_beside_each_number_is_read_and_converted(site):
+    rows = ["2024-01-15 12:00;50 °F;39%;7,2 km/h", "2024-01-15 13:00;59 °F;41 %;18,0 km/h"]
+    site.add("\n".join(["Time;Temperature;Humidity;Wind speed", *rows]), kind="weather")
+    assert weather(site, "variable, round(value, 6)") == [
+        *(("humidity", 39), ("humidity", 41)),
+        *(("temperature", 10), ("temperature", 15)),
+        *(("wind_speed", 2), ("wind_speed", 5)),
+    ]

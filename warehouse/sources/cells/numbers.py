@@ -26,6 +26,8 @@ BLANKS = (
 
 # As in "12.5 kWh".
 UNIT_SUFFIX = r"(?i) ?[km]?wh?$"
+# As in "39%" or "54 °F".
+WEATHER_SUFFIX = r"(?i)\s*(%|[°º]?\s?[cf]|k|km/h|m/s|mph|kn|kt|mm|in|[hk]pa|w/m[2²])$"
 
 
 def is_blank(texts: pl.Expr, also: tuple[str, ...] = ()) -> pl.Expr:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from warehouse.sources.cells.numbers import UNIT_SUFFIX, find_decimal
+from warehouse.sources.cells.numbers import find_decimal
 from warehouse.sources.containers.table import Table
 from warehouse.sources.guess.calendars import guess_calendar
 from warehouse.sources.guess.meters import guess_meters
@@ -59,7 +59,7 @@ def _decimal(table: Table, columns: list[Column], settings: Settings) -> Setting
     positions = set(map(table.position, names))
     if days := settings.get("day_columns"):
         positions = set(table.run(*days))
-    texts = [column.distinct.str.replace(UNIT_SUFFIX, "") for column in columns if column.at in positions]
+    texts = [column.bare for column in columns if column.at in positions]
     if "decimal" in settings or not texts or not pl.concat(texts).str.contains("[.,]").any():
         return {}
     try:

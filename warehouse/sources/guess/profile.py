@@ -7,8 +7,9 @@ from functools import cached_property
 import polars as pl
 
 from warehouse.errors import MetercastError
-from warehouse.sources.cells.numbers import UNIT_SUFFIX, is_blank, parse_numbers
+from warehouse.sources.cells.numbers import UNIT_SUFFIX, WEATHER_SUFFIX, is_blank, parse_numbers
 from warehouse.sources.cells.stamps import is_stamp
+from warehouse.sources.cells.units import weather_unit
 from warehouse.sources.containers.table import Table, is_number
 from warehouse.sources.guess.words import spaced
 
@@ -32,6 +33,17 @@ class Column:
         """The texts that are not blank, each once, in the file's order."""
         texts = self.texts.unique(maintain_order=True)
         return texts.filter(~pl.select(is_blank(pl.lit(texts))).to_series())
+
+    @cached_property
+    def bare(self) -> pl.Series:
+        """The distinct texts, less any unit beside them."""
+        return self.distinct.str.replace(UNIT_SUFFIX, "").str.replace(WEATHER_SUFFIX, "")
+
+    @cached_property
+    def weather_unit(self) -> str | None:
+        """The unit of weather that most cells have beside their number."""
+        units = self.distinct.str.extract(r"\d" + WEATHER_SUFFIX).drop_nulls()
+        return weather_unit(units[0]) if len(units) * 2 > len(self.distinct) else None
 
     @cached_property
     def kind(self) -> str:

@@ -42,7 +42,9 @@ def guess_weather(
     issued = next((c for c in columns if c.kind == "stamp" and c.says(words.ISSUED)), None)
     if issued and not given.keys() & {"lead", "stand_in_for_forecast"}:
         found["issued"] = issued.name
-    places = [c for c in columns if (c.kind == "text" or c.says(words.STATION)) and len(c.distinct) > 1]
+    numbers = [c for c in columns if c.kind == "number" or c.weather_unit]
+    labels = [c for c in columns if (c.kind == "text" and c not in numbers) or c.says(words.STATION)]
+    places = [c for c in labels if len(c.distinct) > 1]
     moments = stamps.select("key", issued.texts if issued else pl.lit(0)).n_unique()
     if moments * 1.2 < len(stamps) and places:
         found["station_column"] = min(places, key=lambda column: not column.says(words.STATION)).name
@@ -51,15 +53,17 @@ def guess_weather(
 
     chosen: dict[str, str] = dict(given.get("columns", {}))
     if not chosen:
-        for column in columns:
-            if column.kind == "number" and (variable := variable_of(column)):
+        for column in numbers:
+            if variable := variable_of(column):
                 chosen.setdefault(variable, column.name)
     if not chosen:
-        choices = tuple(f"temperature={column.name}" for column in columns if column.kind == "number")
+        choices = tuple(f"temperature={column.name}" for column in numbers)
         raise Ambiguous(f"{table.name}: no heading names a weather variable.", "columns", choices)
     units = dict(given.get("units", {}))
     for variable, name in chosen.items():
         held = next((c for c in columns if c.at == table.position(name)), None)
+        if held and held.weather_unit:
+            continue
         is_temperature = variable.startswith("temperature") or variable == "dew_point"
         unit = column_unit(table, name) or _unit_in_titles(table, name)
         if is_temperature:

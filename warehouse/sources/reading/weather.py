@@ -6,7 +6,8 @@ from datetime import timedelta
 import polars as pl
 
 from warehouse.errors import MetercastError
-from warehouse.sources.cells.units import weather_unit_in
+from warehouse.sources.cells.numbers import WEATHER_SUFFIX
+from warehouse.sources.cells.units import weather_unit, weather_unit_in
 from warehouse.sources.containers.table import Table
 from warehouse.sources.problems import Ambiguous
 from warehouse.sources.reading.clock import DAY, SERIES, telling
@@ -53,7 +54,7 @@ def weather_cells(table: Table, spec: WeatherSource, rejects: Rejects) -> list[p
             )
             for variable, column in spec.columns.items()
         )
-        chunks.append(reader.named(reader.numbers(cells), "series"))
+        chunks.append(reader.named(reader.numbers(_units_from_cells(cells)), "series"))
     if spec.station and len({name for chunk in chunks for name in chunk["series"].unique()}) > 1:
         raise MetercastError(
             f"{table.name} holds several stations, so one name cannot stand for it. Leave station out."
@@ -114,6 +115,19 @@ def repeated_daily(rows: pl.DataFrame) -> dict[str, timedelta]:
         if is_proved and is_daily and len(near) >= 0.9 * len(turns):
             days[str(variable)] = near.quantile(0.9, "higher")
     return days  # type: ignore[return-value]
+
+
+def _units_from_cells(cells: pl.DataFrame) -> pl.DataFrame:
+    """A unit beside a number counts before that of its heading."""
+    beside = cells["text"].str.extract(r"\d" + WEATHER_SUFFIX)
+    if not beside.count():
+        return cells
+    units = beside.replace({text: weather_unit(text) for text in beside.drop_nulls().unique()})
+    text = pl.col("text")
+    return cells.with_columns(
+        unit=pl.coalesce(units, "unit"),
+        text=pl.when(beside.is_null()).then(text).otherwise(text.str.replace(WEATHER_SUFFIX, "")),
+    )
 
 
 def _one_per_day(rows: pl.DataFrame, days: dict[str, timedelta]) -> pl.DataFrame:
