@@ -14,6 +14,7 @@ from runners.models.base import Forecast
 from runners.models.catalogue import BASELINES
 from runners.panel import Panel, Rows, Values
 from runners.saved import Blend
+from runners.tasks import Member
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,14 @@ class Fleet:
     cold_start: Blend | None
 
 
-def assess_fleet(trials: Sequence[Trial], members: Sequence[str], pooled: Sequence[str]) -> Fleet:
+def assess_fleet(trials: Sequence[Trial], members: Mapping[str, Member], pooled: Sequence[str]) -> Fleet:
     validated = [trial for trial in trials if trial.validation.size]
-    weights = ensemble.fleet_weights([trial.own_weights for trial in validated], members)
-    shared = {name: weight for name, weight in weights.items() if name in pooled and name not in BASELINES}
+    weights = ensemble.fleet_weights([trial.own_weights for trial in validated], list(members))
+    shared: Weights = {}
+    for name, weight in weights.items():
+        # A new meter has no model of its own, so the one that it would start from stands in.
+        if (source := members[name].starts_from or name) in pooled and source not in BASELINES:
+            shared[source] = shared.get(source, 0) + weight
     able = [trial for trial in validated if shared and shared.keys() <= trial.validated.keys()]
     if not able:
         return Fleet(weights, None)

@@ -56,6 +56,11 @@ class Learner:
             plan.pool,
             thinning,
             plan.backtest_only,
+            [
+                repr(plan.members[member.starts_from])
+                for member in plan.members.values()
+                if member.starts_from
+            ],
         )
         self.checkpoints = Checkpoints(project.state / "checkpoints", key)
         self._learnt = Learnt(new_run_id(datetime.now(UTC)), project.state / "staging")
@@ -72,14 +77,14 @@ class Learner:
             panel = self._read(batch) if fleet else panel
             say(f"Validating and backtesting meters {done + 1} to {done + len(batch)}.")
             tried = try_batch(plan, panel, pooled, self._workers, self.checkpoints)
-            fleet = fleet or assess_fleet(tried.trials, list(plan.members), list(pooled))
+            fleet = fleet or assess_fleet(tried.trials, plan.members, list(pooled))
             learnt.failures += tried.failures
             for (member, meter_id), lessons in tried.lessons.items():
                 self._note(member, meter_id, lessons)
             for number, trial in enumerate(tried.trials, done):
                 self._assess(trial, fleet, number)
             if not plan.backtest_only:
-                self._fit_served([trial for trial in tried.trials if trial.meter_id in self._blends])
+                self._fit_served([trial for trial in tried.trials if trial.meter_id in self._blends], pooled)
             done += len(batch)
         learnt.rows["group_bands"] = self._groups.bands().to_dicts()
         self._save({} if plan.backtest_only else pooled, fleet.cold_start if fleet else None)
@@ -150,11 +155,18 @@ class Learner:
             for table, frame in (("backtested", backtest(trial, blends)), ("actuals", actuals)):
                 _stage(frame, self._learnt.staging / table / f"{number:07}.parquet")
 
-    def _fit_served(self, trials: Sequence[Trial]) -> None:
+    def _fit_served(self, trials: Sequence[Trial], pooled: dict[str, Fits]) -> None:
         """Of the models fitted per meter, only those with a weight are fitted on all data."""
-        plan = self._plan
+        plan, starts = self._plan, {name: fits.files[-1] for name, fits in pooled.items()}
         tasks = {
-            (member, trial.meter_id): partial(fit_in_turn, member, trial.panel, plan.split, [plan.split.end])
+            (member, trial.meter_id): partial(
+                fit_in_turn,
+                member,
+                trial.panel,
+                plan.split,
+                [plan.split.end],
+                starts.get(member.starts_from or ""),
+            )
             for trial in trials
             for member in map(plan.members.__getitem__, self._blends[trial.meter_id].weights)
             if not member.pooled

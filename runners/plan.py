@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from runners.frames import BATCH_VALUES, batched, meters_per_batch
-from runners.models.catalogue import BASELINES, make_model
+from runners.models.catalogue import BASELINES, make_model, model_class
 from runners.recipes import Recipe
 from runners.split import Split, stride
 from runners.tasks import Member
@@ -19,6 +19,8 @@ from warehouse.store.node import digest
 
 LARGE_FLEET = 100
 """Above this many meters the default recipe uses its pooled models alone."""
+FEW_METERS = 4
+"""Up to this many, a pooled model is as good as their own, and the default recipe trains it no further."""
 BACKTEST_VALUES = 12_000_000
 """Meters x test origins x steps. Above this, test origins are thinned."""
 VALIDATION_VALUES = 2_000_000
@@ -58,6 +60,7 @@ def choose_members(
     members = {}
     usual = recipe.models if all(name.startswith("+") for name in names or ()) else ()
     asked = [name.removeprefix("+") for name in names or ()]
+    asked += [start for name in asked if (start := model_class(name).starts_from)]
     for name in dict.fromkeys([*usual, *asked, *BASELINES]):
         layers = (recipe.settings, given.settings, settings or {})
         chosen = {
@@ -65,8 +68,11 @@ def choose_members(
             **{key: value for layer in layers for key, value in layer.get(name, {}).items()},
         }
         model = make_model(name, chosen)
-        if model.pooled or name in asked or recipe.name != "default" or meter_count <= LARGE_FLEET:
-            members[name] = Member(name, chosen, model.pooled, model.context_days, model.costly)
+        is_worth_it = (FEW_METERS if model.starts_from else 0) < meter_count <= LARGE_FLEET
+        if model.pooled or name in asked or recipe.name != "default" or is_worth_it:
+            members[name] = Member(
+                name, chosen, model.pooled, model.context_days, model.costly, model.starts_from
+            )
     return members
 
 

@@ -1,6 +1,6 @@
 """Brings a saved run's models up to a later cut. Its features, weights and bands stay as they were chosen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -18,7 +18,7 @@ from runners.saved import (
     save_manifest,
 )
 from runners.split import split_with_no_test
-from runners.tasks import fit_in_turn
+from runners.tasks import Files, Member, fit_in_turn
 from runners.workers import Failure, Workers
 from warehouse.errors import MetercastError
 from warehouse.features import read_meters
@@ -42,7 +42,8 @@ def refit(
         blends=blends,
         libraries=installed_libraries(),
     )
-    in_use = {name for blend in (*blends.values(), run.cold_start) if blend for name in blend.weights}
+    weighted = {name for blend in (*blends.values(), run.cold_start) if blend for name in blend.weights}
+    in_use = weighted | {run.members[name].starts_from for name in weighted}
     pool = choose_pool(meters, run.features, grid, split)
     own = [
         meter
@@ -50,21 +51,42 @@ def refit(
         if not all(run.members[name].pooled for name in blend.weights)
     ]
 
-    for batch in (pool, *other_batches(own, pool, meters, run.features, grid, split)):
-        with reading(project) as tables:
-            panel = read_panel(tables, run.features, batch)
-        tasks: dict[tuple[str, str | None], Callable] = {}
-        for name, member in run.members.items():
-            if member.pooled and name in in_use and batch is pool:
-                start = load_files(project, run.run_id, member, POOL)
-                tasks[name, POOL] = partial(fit_in_turn, member, panel, split, [cut], start)
-            for meter, alone in () if member.pooled else _each(panel, own):
-                if name in blends[meter].weights:
-                    tasks[name, meter] = partial(fit_in_turn, member, alone, split, [cut])
+    def fit(panels: Mapping[tuple[str, str | None], Panel]) -> None:
+        tasks = {
+            (name, owner): partial(
+                fit_in_turn, run.members[name], panel, split, [cut], start_of(run.members[name])
+            )
+            for (name, owner), panel in panels.items()
+        }
         for (name, owner), fits in workers.run(tasks):
             if isinstance(fits, Failure):
                 raise MetercastError(f"{name} could not be refitted: {fits.message}")
             save_files(project, renewed.run_id, name, owner, fits.files[0])
+
+    def start_of(member: Member) -> Files | None:
+        if member.starts_from:
+            return load_files(project, renewed.run_id, run.members[member.starts_from], POOL) or None
+        return load_files(project, run.run_id, member, POOL) if member.pooled else None
+
+    for batch in (pool, *other_batches(own, pool, meters, run.features, grid, split)):
+        with reading(project) as tables:
+            panel = read_panel(tables, run.features, batch)
+        if batch is pool:
+            fit(
+                {
+                    (name, POOL): panel
+                    for name, member in run.members.items()
+                    if member.pooled and name in in_use
+                }
+            )
+        fit(
+            {
+                (name, meter): alone
+                for meter, alone in _each(panel, own)
+                for name in blends[meter].weights
+                if not run.members[name].pooled
+            }
+        )
     save_manifest(project, renewed)
     return renewed
 

@@ -28,6 +28,7 @@ class Member:
     pooled: bool
     context_days: int
     costly: bool
+    starts_from: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,21 @@ def fit_in_turn(
 
 
 def try_out(
-    member: Member, panel: Panel, split: Split, stages: Sequence[tuple[datetime, Rows]], *, threads: int
+    member: Member,
+    panel: Panel,
+    split: Split,
+    stages: Sequence[tuple[datetime, Rows]],
+    start: Fits | None = None,
+    *,
+    threads: int,
 ) -> Forecasts:
-    """For each stage, fits afresh at its cut and forecasts from its origins. No fitted model is kept."""
+    """For each stage, fits at its cut and forecasts from its origins. No fitted model is kept.
+
+    A fit is afresh, or carries on from that stage of `start`.
+    """
     each, lessons = [], Lessons()
-    for cut, origins in stages:
-        with _running(member, threads) as model:
+    for stage, (cut, origins) in enumerate(stages):
+        with _running(member, threads, start.files[stage] if start else None) as model:
             if origins.size:
                 model.fit(*split.training(panel, cut))
                 lessons = Lessons(model.importances(), model.loss_curve())

@@ -43,7 +43,9 @@ def try_batch(
         stages = [(plan.split.validate_from, trial.validation), (plan.split.test_from, trial.test)]
         if trial.validation.size and has_enough_to_train(plan, trial.panel):
             for member in (member for member in plan.members.values() if not member.pooled):
-                tasks[member, (trial.meter_id,)] = partial(try_out, member, trial.panel, plan.split, stages)
+                tasks[member, (trial.meter_id,)] = partial(
+                    try_out, member, trial.panel, plan.split, stages, pooled.get(member.starts_from or "")
+                )
     own = len(tasks)
     by_id = {trial.meter_id: trial for trial in tried.trials}
     # Meters go to pooled models a few at a time: enough to spread the cost of restoring one, and to

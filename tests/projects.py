@@ -12,7 +12,11 @@ ZONE = "Europe/Madrid"
 MINUTES = {"15m": 15, "30m": 30, "1h": 60}
 
 # Enough to learn the shape of a day, and little more.
-QUICK = {"network": {"max_batches": 30}, "trees": {"rounds": 15, "max_rows": 4000}}
+QUICK = {
+    "network": {"max_batches": 15},
+    "meter_network": {"max_batches": 5},
+    "trees": {"rounds": 15, "max_rows": 4000},
+}
 QUICK_TRAIN = "".join(
     f"\n[train.settings.{model}]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items())
     for model, settings in QUICK.items()

@@ -27,6 +27,9 @@ class Model(ABC):
     """A pooled model is fitted once over many meters, and can forecast a meter that it never saw.
     Any other gets one instance per meter, and panels of that meter alone."""
 
+    starts_from: ClassVar[str | None] = None
+    """For a model per meter: a pooled model whose saved files it loads before each fit, at the same cut."""
+
     context_days: ClassVar[int] = 0
     """How far before the newest known load `predict` reads. A live panel reaches back no further."""
 

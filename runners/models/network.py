@@ -94,7 +94,8 @@ class Network(Model):
     def _networks(self, example: Batch, count: int = 1) -> torch.nn.ModuleList:
         """Those learnt so far, or else `count` new ones."""
         count = len({name.split(".")[0] for name in self._weights}) or count
-        networks = torch.nn.ModuleList(DayAttention(example, self.width, self.dropout) for _ in range(count))
+        width = len(self._weights["0.step.weight"]) if self._weights else self.width
+        networks = torch.nn.ModuleList(DayAttention(example, width, self.dropout) for _ in range(count))
         if self._weights:
             networks.load_state_dict(self._weights)
         return networks

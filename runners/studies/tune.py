@@ -73,6 +73,8 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
     candidates = _candidates(search, project.file.train.seed)
     plan = make_plan(project, TrainOptions(search.recipe, [search.model], search.settings))
     member = plan.members[search.model]
+    if member.starts_from:
+        raise UsageError(f"{member.name} carries on from {member.starts_from}, so tune that instead.")
     for settings in candidates:
         make_model(member.name, {**member.settings, **settings})
     folds = list(_folds(project, plan, member, search))

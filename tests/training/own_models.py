@@ -86,3 +86,18 @@ class Slow(Plain):
         except FileExistsError:
             return super().fit(panel, origins)
         return time.sleep(120)
+
+
+@dataclass(kw_only=True)
+class Pooled(Plain):
+    pooled = True
+
+
+@dataclass(kw_only=True)
+class Halfway(Plain):
+    """Forecasts halfway between the pool's mean and the meter's own."""
+
+    starts_from = f"{__name__}:Pooled"
+
+    def fit(self, panel, origins):
+        self.mean = (self.mean + np.nanmean(panel.targets(origins))) / 2
