@@ -22,7 +22,8 @@ LARGE_FLEET = 100
 FEW_METERS = 4
 """Up to this many, a pooled model is as good as their own, and the default recipe trains it no further."""
 BACKTEST_VALUES = 12_000_000
-"""Meters x test origins x steps. Above this, test origins are thinned."""
+"""Meters x test origins x steps. Above this, test origins are thinned. A large fleet gets a quarter,
+because every refresh copies the published file, which is mostly backtests."""
 VALIDATION_VALUES = 2_000_000
 _MOST_VALIDATION_ORIGINS, _FEWEST_ORIGINS, _COSTLY_ORIGINS = 1800, 150, 160
 
@@ -105,10 +106,11 @@ def thinning(split: Split, grid: Grid, meters: pl.DataFrame, costly: bool) -> tu
     step, horizon = timedelta(seconds=grid.resolution), grid.horizon // grid.resolution
     count = max(1, int((meters["first_ts"] < split.test_from).sum()))
     validating = min(_MOST_VALIDATION_ORIGINS, max(_FEWEST_ORIGINS, VALIDATION_VALUES // (count * horizon)))
+    backtested = BACKTEST_VALUES // (4 if count > LARGE_FLEET else 1)
     return (
         stride((split.test_from - split.validate_from) // step, _COSTLY_ORIGINS if costly else validating),
         stride(
             (split.test_until - split.test_from) // step,
-            max(_FEWEST_ORIGINS, BACKTEST_VALUES // (count * horizon)),
+            max(_FEWEST_ORIGINS, backtested // (count * horizon)),
         ),
     )

@@ -141,7 +141,7 @@ def run(as_of: datetime | None, as_json: bool, workers: int | None, scheduler: s
     click.echo(
         json.dumps(summary)
         if as_json
-        else f"Forecast {count(issued, 'meter')} from {summary['origin']}: {counts}."
+        else f"Forecast {count(issued, 'meter')}: {counts}. The newest origin is {summary['origin']}."
     )
     _finish(job)
 

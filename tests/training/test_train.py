@@ -223,7 +223,7 @@ def test_a_group_adds_up_and_its_band_is_narrower_than_its_meters_together(train
 def test_a_fleet_in_batches_is_forecast_by_models_pooled_over_some_of_it(tmp_path, monkeypatch):
     monkeypatch.setattr("runners.plan.meters_per_batch", lambda *_: 2)
     monkeypatch.setattr("runners.plan.LARGE_FLEET", 4)
-    monkeypatch.setattr("runners.plan.BACKTEST_VALUES", 10_000)
+    monkeypatch.setattr("runners.plan.BACKTEST_VALUES", 40_000)
     write_project(
         tmp_path, {name: series(70, seed=n) for n, name in enumerate("abcde")}, more=DATES + QUICK_TRAIN
     )
