@@ -19,8 +19,7 @@ from runners.tasks import Member
 
 @dataclass(frozen=True)
 class Trial:
-    """Every member's forecasts for one meter. `validation` has no origins if the meter has too little
-    data."""
+    """Every member's forecasts for one meter. With too little data, `validation` has no origins."""
 
     panel: Panel
     validation: Rows

@@ -13,8 +13,7 @@ COVERAGE = 0.8
 VOLATILITY_DAYS = 14
 RECENT_DAYS = 21
 DECILES = np.arange(0.05, 1, 0.1)
-"""Each day's misses are kept as these quantiles. sql/marts/daily_accuracy.sql keeps the same for live
-forecasts."""
+"""Each day's misses are kept as these quantiles, as sql/marts/daily_accuracy.sql does for live ones."""
 
 
 @dataclass(frozen=True)
@@ -99,8 +98,7 @@ def volatility(panel: Panel, origins: Rows) -> Values:
 
 
 def recent_scale(daily_deciles: Values) -> float:
-    """The factor that would have given the right coverage on recent days, trusted more the more days
-    there are."""
+    """The factor that would have given recent days the right coverage. More days earn it more trust."""
     days = len(daily_deciles)
     if not days:
         return 1.0
@@ -110,8 +108,7 @@ def recent_scale(daily_deciles: Values) -> float:
 
 
 def replayed_scales(panel: Panel, origins: Rows, misses: Values) -> Values:
-    """For one meter's backtest: at each origin, the scale that a live run would have had from earlier
-    forecasts."""
+    """At each origin of one meter's backtest, the scale that a live run would have had."""
     seconds, step = panel.seconds(), 86400 // panel.steps_per_day
     day_of = seconds[panel.step_rows(origins)] // 86400
     known = np.isfinite(misses)

@@ -29,8 +29,7 @@ def mape(kwh: Values, actual: Values) -> float:
 
 
 def combine(forecasts: Mapping[str, Forecast], weights: Weights) -> Forecast:
-    """The weighted mean. Its quantiles lie as far from it as, on average, those of the members that
-    have any."""
+    """The weighted mean. Its band is as wide as the mean band of the members that have one."""
     kwh = _mean([(weight, forecasts[name].kwh) for name, weight in weights.items()])
     banded = [
         (weight, member.kwh - member.p10, member.p90 - member.kwh)
@@ -80,8 +79,7 @@ def shrunk_weights(
 
 
 def means_of_the_best(forecasts: Mapping[str, Forecast], actual: Values) -> dict[str, Weights]:
-    """c2, c3 and so on, and the best of them as the ensemble. Ranked by MAPE, or by MAE where that
-    has no meaning."""
+    """c2, c3 and so on, and the best of them as the ensemble. Ranked by MAPE, or failing that by MAE."""
     score = mape if np.isfinite(mape(actual, actual)) else mae
     learnt = [name for name in forecasts if name not in BASELINES] or list(forecasts)
     ranked = sorted(learnt, key=lambda name: score(forecasts[name].kwh, actual))

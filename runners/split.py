@@ -86,8 +86,7 @@ def split_with_no_test(project: Project, meters: pl.DataFrame, end: datetime) ->
 
 
 def choose_split(project: Project, meters: pl.DataFrame, test_share: float | None = None) -> Split:
-    """By default the last fifth is for testing and the last third of the rest for validation, a year
-    at most."""
+    """By default the last fifth tests and the last third of the rest validates, each a year at most."""
     given, grid = project.file.train, Grid.of(project)
     dated = {
         key: grid.floor(project.instant(day))

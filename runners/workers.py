@@ -1,6 +1,7 @@
-"""Where tasks run: in this process, on one process per core, or on a Dask cluster. A task gets all
-that it needs
-as arguments and gives all that it made as its result, so workers share no disk."""
+"""Where tasks run: in this process, on one process per core, or on a Dask cluster.
+
+A task gets all that it needs as arguments and gives all that it made as its result, so workers share no disk.
+"""
 
 import multiprocessing
 import os

@@ -69,8 +69,7 @@ def _versions(features: FeatureSet) -> set[tuple[str, str]]:
 def _sides(
     project: Project, tables: Tables, options: BuildOptions, recipe: str | None
 ) -> tuple[FeatureSet, FeatureSet]:
-    """The new side is the files. The old is what is live, or what was live before that, if the files
-    are live."""
+    """The new side is the files. The old is what is live or, if the files are, what was live before."""
     new = feature_nodes(current_graph(tables.con, project, options, pinned=False).nodes, recipe)
     wanted = {node.version for node in new}
     past = (
@@ -147,8 +146,7 @@ def _judge(meter_id: str, days: pl.DataFrame) -> dict:
 
 
 def block_bootstrap(totals: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-    """A 95% interval for sum(totals) / sum(counts). Days are drawn a week at a time, as their errors
-    run together."""
+    """A 95% interval for sum(totals) / sum(counts). Days are drawn by the week, as errors run together."""
     size = totals.size
     block = max(1, min(_BLOCK_DAYS, size // 4))
     starts = np.random.default_rng(0).integers(size, size=(_RESAMPLES, -(-size // block), 1))

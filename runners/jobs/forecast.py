@@ -146,8 +146,7 @@ def _values(served: Served, scale: float, floored: np.ndarray) -> dict:
 
 
 def _lacks_weather(run: SavedRun, panel: Panel, origins: Rows) -> np.ndarray:
-    """True where a feature model made from weather has no value at all for the origin, or for one of
-    its steps."""
+    """True where a feature model made from weather has no value for the origin, or for a step."""
     steps = panel.step_rows(origins)
     places = {"origin": origins[:, None], "ts": steps, "pair": steps + origins[:, None] * (panel.horizon - 1)}
     features, lacking = run.features.from_weather(), np.zeros(origins.size, bool)

@@ -114,8 +114,7 @@ def plan_for(
 
 
 def live_features(project: Project, tables: Tables, recipe: Recipe) -> FeatureSet:
-    """A recipe's features are built on demand. Nothing is trained on before it has passed the
-    look-ahead check."""
+    """A recipe's features are built on demand. None is trained on before it passes the look-ahead check."""
     models = Ledger(tables.con, tables.target).live()
     if recipe.features and not any(node.definition.recipe == recipe.features for node in models.values()):
         models = current_graph(tables.con, project, BuildOptions(target=tables.target)).nodes

@@ -34,8 +34,7 @@ class Model(ABC):
     """How far before the newest known load `predict` reads. A live panel reaches back no further."""
 
     costly: ClassVar[bool] = False
-    """A costly model takes a good part of a second per forecast, so a run that has one validates on
-    fewer origins."""
+    """It takes about a second per forecast, so a run that has it validates on fewer origins."""
 
     seed: int = 0
 

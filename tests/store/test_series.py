@@ -24,8 +24,7 @@ def by_time(folder, sql):
 
 @pytest.fixture(scope="module")
 def year(tmp_path_factory):
-    """March to November: both clock changes, and three gaps. Gives the folder and the load as it
-    should be filled."""
+    """March to November, with both clock changes and three gaps: the folder, and the load as filled."""
     filled = series(250)
     measured = {ts: kwh for ts, kwh in filled.items() if ts not in {*SHORT_GAP, *LONG_GAP, *HOLIDAY_GAP}}
     for ts in SHORT_GAP + LONG_GAP:

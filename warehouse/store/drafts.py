@@ -30,8 +30,7 @@ def preview(tables: Tables, node: Node, limit: int) -> tuple[list[str], list[Row
 
 
 def test_all(tables: Tables, project: Project, nodes: Sequence[Node]) -> tuple[int, list[str]]:
-    """Unlike a build, this goes on past a failure. Gives the number that passed, and each failure's
-    message."""
+    """Unlike a build, it goes on past a failure. Gives the number passed, and each failure's message."""
     tests: dict[str, Callable[[], object]] = {}
     for node in with_ancestors(nodes):
         tables.refresh(node)

@@ -44,8 +44,7 @@ def check_lookahead(rehearsal: Rehearsal, nodes: Sequence[Node], *, thorough: bo
 
 
 def trials(rehearsal: Rehearsal, thorough: bool) -> list[Trial]:
-    """Between them the thorough cut-offs fall in every hour of the day, on every weekday and in every
-    month."""
+    """The thorough cut-offs cover every hour of the day, every weekday and every month."""
     first, last, grid = rehearsal.first, rehearsal.last, rehearsal.grid
     days = max((last - first).days, 1)
     # Early cut-offs are cheap, and leave the most future to leak from.

@@ -48,8 +48,7 @@ def _require_build(project: Project, tables: Tables) -> None:
 
 
 def take_in_new_data(project: Project, *, move: bool = True) -> None:
-    """Loads the files. With `move`, the live models then advance to the newest readings, with the SQL
-    they have."""
+    """Loads the files. With `move`, the live models then advance to the newest readings."""
     with connect(project) as con:
         load_sources(con, project)
     if move:

@@ -99,8 +99,7 @@ def rehearsals(tables: Tables, nodes: Sequence[Node]) -> Iterator[tuple[Rehearsa
 
 
 def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]:
-    """SQL may treat a meter differently by its id, so one that fits each piece of text in it joins
-    the subset."""
+    """SQL may single a meter out by its id, so one that fits each piece of text in it joins the subset."""
     own = (node.definition for node in with_ancestors(nodes) if not node.definition.is_shipped)
     tokens = (token for definition in own for token in tokenize(definition.sql))
     for text in sorted(
@@ -110,8 +109,7 @@ def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]
 
 
 def _can_be_cut(node: Node) -> bool:
-    """As shipped, these two are the same as of an instant as their full build cut there, which is far
-    quicker."""
+    """As shipped, these two equal their full build cut at the instant, and cutting is far quicker."""
     return node.name in ("load_filled", "calendar") and node.is_shipped_throughout
 
 

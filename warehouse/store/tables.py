@@ -112,8 +112,7 @@ class Tables:
         return f"from ({evaluate.select(node, inputs)}) where {time} >= {evaluate.instant(since)}"
 
     def reach(self, node: Node) -> timedelta:
-        """Lookback counts from the newest load that a row may know, which a delay and the horizon set
-        back."""
+        """Lookback counts from the newest load a row may know, which a delay and the horizon set back."""
         delay = self.con.execute(f"select max(delay_seconds) from {self.facts}.meters").fetchall()[0][0]
         grid = self.grid
         return timedelta(

@@ -43,8 +43,7 @@ def _what_changed(change: Change, before: Change | None) -> str:
 
 
 def find_version(ledger: Ledger, name: str, prefix: str | None) -> Node:
-    """The version that starts with `prefix`. Without one, the last whose own SQL differs from the
-    newest's."""
+    """The version that starts with `prefix`, or else the last whose own SQL differs from the newest's."""
     nodes = [change.node for change in changes_of(ledger, name)]
     if prefix is None:
         # Going back twice goes back further, and does not return to where it started.
