@@ -85,8 +85,7 @@ def _try(rehearsal: Rehearsal, relations: dict[Node, Relation], trial: Trial) ->
             rehearsal.rebuild(con, schema, list(relations), as_of, f"{schema}_raw")
         else:
             rehearsal.rebuild(con, schema, list(relations), trial.cutoff)
-        # A meter is judged only between its first and last readings: outside them the full build has
-        # no origin.
+        # A meter is judged between its first and last readings. Outside them the full build has no origin.
         running = statement("running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
         meters = among(meter_id for (meter_id,) in con.execute(running).fetchall())
         last_step = instant(trial.cutoff + timedelta(seconds=grid.horizon - grid.resolution))

@@ -31,8 +31,7 @@ def check_lookback(rehearsal: Rehearsal, nodes: Sequence[Node]) -> None:
         )
         reach = lookback + timedelta(seconds=delay + grid.horizon + grid.resolution)
         cases = [(">=", grid.floor(at), grid.floor(at) - reach, "lookback", lookback) for at in late]
-        # Facts can arrive for the past, and the rows just before them are recomputed only as far as
-        # lookahead says.
+        # When facts arrive for the past, the rows before them are recomputed only as far as lookahead says.
         cases.append(("<", grid.floor(early) - lookahead, grid.floor(early), "lookahead", lookahead))
         for side, rows_edge, parents_edge, setting, declared in cases:
             visible = f"{{}} {side} {evaluate.instant(parents_edge)}"
