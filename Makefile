@@ -22,7 +22,7 @@ lint: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -r requirements.txt
 	$(BIN)/python -m pip install -q --no-deps --no-build-isolation -e .
-	-$(BIN)/python -m pip install -q --only-binary :all: --upgrade --target .venv/duckdb-1.1 duckdb==1.1.3
+	-$(BIN)/python -m pip install -q --no-deps --only-binary :all: --upgrade --target .venv/duckdb-1.1 duckdb==1.1.3
 	touch $@
 
 # Rewrites requirements.txt from the newest releases that pyproject.toml allows.
