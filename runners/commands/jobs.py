@@ -110,10 +110,10 @@ def forecast(as_of: datetime | None, style: str, scheduler: str | None) -> None:
         take_in_new_data(project, move=as_of is None)
         issued = forecast.forecast(project, job, pool, as_of)
         _publish(project)
-    say(
-        "Issued new forecasts for "
-        f"{count(issued, 'meter')}{' (simulated)' if project.settings.simulated else ''}."
+    news = (
+        f"Issued new forecasts for {count(issued, 'meter')}" if issued else "No forecast is new. These stand"
     )
+    say(f"{news}{' (simulated)' if project.settings.simulated else ''}.")
     _print(project, "forecast_summary", style, as_of and Grid.of(project).floor(as_of))
     _finish(job)
 

@@ -248,3 +248,16 @@ def test_dates_the_other_way_round_are_refused(site):
     site.configure(METER + 'time_format = "%d/%m/%Y %H:%M"')
     with pytest.raises(MetercastError, match='set time_format = "%m/%d/%Y %H:%M"'):
         site.load("time,kwh\n01/12/2024 22:00,1\n01/12/2024 23:00,1\n01/13/2024 00:00,1\n")
+
+
+@pytest.mark.parametrize("codes", [["643007"], ["643007", "643112"]])
+def test_a_numeric_code_under_an_unknown_heading_is_not_taken_for_readings(site, codes):
+    rows = [f"{code},2024-01-15 {hour:02}:00,{kwh}" for code in codes for hour, kwh in enumerate(LOAD)]
+    site.add("\n".join(["Tunnus,Alkuaika,Määrä", *rows]), "--unit", "kWh")
+    assert list(site.totals().values()) == [58] * len(codes)
+
+
+def test_a_unit_is_taken_from_a_column_that_says_what_is_measured(site):
+    rows = [f"{kw},Active Import Interval (kW)" for kw in LOAD]
+    site.add(hourly(rows, header="time,Read Value,Read Type", step=QUARTER))
+    assert site.totals() == {"m": 58 / 4}

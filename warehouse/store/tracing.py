@@ -34,7 +34,7 @@ class Tracer:
         yield "Comes from:"
         yield from self._upstream((node.name, column), 1, set())
         reached = self._downstream((node.name, column))
-        yield "Feeds:"
+        yield "Feeds:" if reached.keys() - {(node.name, column)} else "Feeds no other model."
         yield from (
             f"  {_label(place)}{doubt}" for place, doubt in reached.items() if place != (node.name, column)
         )

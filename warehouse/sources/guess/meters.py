@@ -53,7 +53,8 @@ def guess_meters(table: Table, columns: list[Column], stamps: pl.DataFrame, give
     elif not given.keys() & {"value", "export", "columns", "day_columns"}:
         numeric = [c for c in columns if c.kind in ("number", "empty") and c not in labels and c is not meter]
         many = meter is not None and len(meter.distinct) > 1
-        found |= guess_values(table, numeric, stamps, is_one_meter=bool(given.get("id") or many or direction))
+        is_one_meter = bool(given.get("id") or many or direction or unit)
+        found |= guess_values(table, numeric, stamps, is_one_meter=is_one_meter)
     settled = found | given
     if "columns" in settled:
         found.pop("meter", None)
@@ -63,6 +64,10 @@ def guess_meters(table: Table, columns: list[Column], stamps: pl.DataFrame, give
     values = days or named(every, table, [*names, *settled.get("day_columns", ())])
     if "unit" not in given and "unit_column" not in settled:
         hints = [*settled.get("imports", ()), *settled.get("exports", ()), *(table.columns if days else ())]
+        # A column may say on every row what is measured, as in "Active import (kW)".
+        hints += [
+            c.distinct[0] for c in labels if len(c.distinct) == 1 and c.distinct[0].endswith((")", "]"))
+        ]
         found |= guess_unit(table, values, hints)
     is_power = not (found | given).get("unit", "h").lower().endswith("h")
     if "cumulative" not in given and not is_power and not days and not given.get("end"):
@@ -86,7 +91,13 @@ def _is_id(column: Column, stamps: pl.DataFrame) -> bool:
         and not column.says(words.NOT_METER)
         and not re.search(r" (\d+|\w)$", column.words)
     )
-    return bool(is_long or (is_named and is_steady))
+    # Whatever the heading's language, readings do not hold one five-digit value for each meter throughout.
+    is_code = (
+        len(column.distinct) * 12 <= len(stamps)
+        and column.distinct.str.contains(r"^\d{5}").all()
+        and not column.says(words.LOAD)
+    )
+    return bool(is_long or ((is_named or is_code) and is_steady))
 
 
 def _holds_units(column: Column) -> bool:
