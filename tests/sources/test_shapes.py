@@ -261,3 +261,32 @@ def test_a_unit_is_taken_from_a_column_that_says_what_is_measured(site):
     rows = [f"{kw},Active Import Interval (kW)" for kw in LOAD]
     site.add(hourly(rows, header="time,Read Value,Read Type", step=QUARTER))
     assert site.totals() == {"m": 58 / 4}
+
+
+@pytest.mark.parametrize("late", ["00:01", "01:00"])
+def test_spans_that_start_a_moment_after_the_last_one_ends_are_whole(site, late):
+    rows = [
+        f"2024-01-15 {hour:02}:{late},2024-01-15 {hour + 1:02}:00:00,{kwh}" for hour, kwh in enumerate(LOAD)
+    ]
+    site.add("\n".join(["start,end,kWh", *rows]))
+    first = utc("2024-01-14 23:00")
+    assert site.readings() == [(first + n * HOUR, first + (n + 1) * HOUR, kwh) for n, kwh in enumerate(LOAD)]
+
+
+def test_a_price_per_kwh_is_not_taken_for_a_load(site):
+    site.add(
+        hourly([f"{kwh},{90 - kwh}" for kwh in LOAD], header="time,Förbrukning (kWh),Spotpris (öre/kWh)")
+    )
+    assert site.totals() == {"m": 58}
+
+
+def test_a_status_of_w_is_not_taken_for_watts(site):
+    site.add(hourly([f"{kw},W" for kw in LOAD], header="Einheit,kW\n\nZeit,Wert,Status"))
+    assert site.totals() == {"m": 58}
+
+
+def test_ranges_of_whole_hours_are_times_and_not_meters(site):
+    rows = [f"2024-01-{15 + n // 24};{n % 24:02}-{n % 24 + 1:02};{LOAD[n % 12]}" for n in range(48)]
+    site.add("\n".join(["Datum;Timme;Förbrukning (kWh)", *rows]))
+    first = utc("2024-01-14 23:00")
+    assert site.readings() == [(first + n * HOUR, first + (n + 1) * HOUR, LOAD[n % 12]) for n in range(48)]

@@ -68,6 +68,8 @@ _TIDYING = (
     # A spreadsheet's date cell, followed by the time from another column.
     (r"[ t]00:00(?::00)? ([0-9]{1,2}(?::|$))", " ${1}"),
     (_RANGE_END, "${1}"),
+    # A range of whole hours, as in "2024-01-15 08-09".
+    (r"^(\S{8,10} [0-9]{1,2}) ?[-\u2013] ?(?:[01]?[0-9]|2[0-4])$", "${1}:00"),
     (_COMPACT, "${1}-${2}-${3} ${4}"),
 )
 

@@ -102,6 +102,9 @@ def _is_id(column: Column, stamps: pl.DataFrame) -> bool:
 
 def _holds_units(column: Column) -> bool:
     texts = column.distinct.head(20)
+    # In a German file's status column, W marks a true value.
+    if column.says(words.STATUS):
+        return False
     return sum(map(is_unit, texts)) * 2 > len(texts) and any(map(meter_unit_in, texts))
 
 

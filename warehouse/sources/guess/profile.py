@@ -16,6 +16,7 @@ from warehouse.sources.guess.words import spaced
 CLOCK = re.compile(
     r"\d{1,2}[:h]\d\d(:\d\d(\.\d+)?)? ?([ap]\.?m\.?)? ?((-|\u2013|to|\+) ?[\d:]+ ?([ap]m)?|z)?", re.IGNORECASE
 )
+_HOUR_RANGE = r"^[012]?\d ?[-\u2013] ?[012]?\d$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,8 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """stamp, clock, number, text or empty."""
+        if 23 <= len(self.distinct) <= 25 and self.distinct.str.contains(_HOUR_RANGE).all():
+            return "clock"
         given = self.texts.filter(self.texts.is_in(self.distinct.implode()))
         sample = given.gather_every(len(given) // 60 + 1).to_list()
         for kind, test in (("stamp", is_stamp), ("clock", CLOCK.fullmatch), ("number", is_number)):

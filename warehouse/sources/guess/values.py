@@ -28,7 +28,8 @@ def guess_values(
 ) -> Settings:
     def is_other(column: Column) -> bool:
         heading = f"{column.name} {table.unit(column.at)}".lower()
-        if OTHER_QUANTITY.search(heading) or column.says(words.REACTIVE):
+        is_rate = re.search(r"(/|per ) ?[km]wh", heading)
+        if OTHER_QUANTITY.search(heading) or column.says(words.REACTIVE) or is_rate:
             return True
         if meter_unit_in(heading) and not re.search(r"/|per ", heading):
             return column.says(words.NOT_LOAD) and bool(re.search(r"cost|price|gas", column.words))

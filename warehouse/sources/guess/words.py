@@ -32,6 +32,7 @@ METER = _stems(
     "meter id$ mpan cups ean$ nmi$ prm$ pdl$ pod$ cpe$ mprn entity sensor site building device account "
     "contador compteur zahl zaehl messlok serial icp$ esiid point name$ facility location asset"
 )
+STATUS = _stems("status qualit kvalit flag kennzeich")
 SERIAL = _stems("serial serie")
 NOT_METER = _stems("type status quality read value consum usage kwh$ kw$ wh$ stand")
 

@@ -81,8 +81,8 @@ def timed(
         rows = number_to_wall(rows, zone, length)
         rejects.add(rows.filter(~pl.col("fits")), pl.col("number"), "is past the last interval of its day")
         rows, seconds = rows.filter("fits"), length if seconds is None else seconds
-    elif seconds is None and not has_end:
-        rows = spans.snap_jitter(rows)
+    elif seconds is None:
+        rows = spans.snap_late_starts(rows) if has_end else spans.snap_jitter(rows)
     is_start = is_numbered or has_end or seconds == 0
     is_end = spec.stamp == "end" and not is_start
     rows = with_folds(rows, zone, is_end=is_end).with_columns(is_start=is_start)

@@ -24,6 +24,14 @@ def snap_jitter(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def snap_late_starts(rows: pl.DataFrame) -> pl.DataFrame:
+    """Where every span runs as from 00:00:01, or 00:01, to 00:30, it means from 00:00."""
+    wall, end = pl.col("wall"), pl.col("end")
+    mark = wall.dt.truncate("5m")
+    is_late = (wall - mark).dt.total_seconds().is_in([1, 60]) & (end == end.dt.truncate("5m"))
+    return rows.with_columns(wall=mark) if rows.select(is_late.all() & is_late.any()).item() else rows
+
+
 def seconds_to_end(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
     """Adds `seconds` from an `end` column. It is NULL where the row has no end after its start."""
     end = pl.col("end")
