@@ -46,7 +46,7 @@ def try_batch(
                 tasks[member, (trial.meter_id,)] = partial(
                     try_out, member, trial.panel, plan.split, stages, pooled.get(member.starts_from or "")
                 )
-    own = len(tasks)
+    own, done = len(tasks), 0
     by_id = {trial.meter_id: trial for trial in tried.trials}
     # Meters go to pooled models a few at a time: enough to spread the cost of restoring one, and to
     # fill the cores.
@@ -62,10 +62,11 @@ def try_batch(
             )
             tasks[plan.members[name], tuple(some.meter_ids)] = task
 
-    for done, ((member, meter_ids), result) in enumerate(checkpoints.resume(workers, tasks), 1):
+    for (member, meter_ids), result in checkpoints.resume(workers, tasks):
         _collect(tried, member.name, [by_id[meter] for meter in meter_ids], result)
-        if not member.pooled and own <= 50:
-            say(f"  {done} of {len(tasks)}: {member.name} on {meter_ids[0]}")
+        done += not member.pooled
+        if not member.pooled and (own <= 50 or done % 10 == 0):
+            say(f"  {done} of {own}: {member.name} on {meter_ids[0]}")
     for trial in tried.trials:
         # Results arrive in any order, and sums of floats must not.
         for forecasts in (trial.validated, trial.tested):

@@ -1,6 +1,7 @@
 """What every model must do. A new file in runners/models is tested here with no further step."""
 
 import io
+import os
 import pickletools
 from dataclasses import replace
 from datetime import timedelta
@@ -18,8 +19,8 @@ from tests.projects import START
 from tests.studies import quick
 
 SETTINGS = projects.QUICK | quick.QUICK
-# Chronos would have to be downloaded.
-NAMES = [name for name in model_names() if name != "chronos"]
+# Chronos has to be downloaded, so it is tested only when asked for.
+NAMES = [name for name in model_names() if name != "chronos" or os.environ.get("METERCAST_CHRONOS")]
 DAYS, CUT = 24, START + timedelta(days=20)
 SHAPES = {"hourly": (24, 24, 0), "quarter-hourly and late": (96, 8, 96), "two days ahead": (24, 48, 0)}
 
