@@ -168,7 +168,6 @@ def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:
 
 
 def _mean_value(panel: Panel, feature: Feature, origins: Rows) -> float | None:
-    steps = panel.step_rows(origins)
-    rows = {"origin": origins, "ts": steps, "pair": steps + origins[:, None] * (panel.horizon - 1)}
-    values, _ = matrix(getattr(panel, f"by_{feature.grain}").select(feature.name), rows[feature.grain])
+    rows = panel.feature_rows(feature.grain, origins)
+    values, _ = matrix(getattr(panel, f"by_{feature.grain}").select(feature.name), rows)
     return None if np.isnan(values).all() else float(np.nanmean(values))

@@ -60,6 +60,12 @@ class Panel:
         """The rows forecast from each origin: (origins, horizon)."""
         return origins[:, None] + np.arange(self.horizon)
 
+    def feature_rows(self, grain: str, origins: Rows) -> Rows:
+        """The rows of `by_origin`, `by_ts` or `by_pair` for each origin: (origins, 1 or horizon)."""
+        if grain == "origin":
+            return origins[:, None]
+        return self.step_rows(origins * self.horizon if grain == "pair" else origins)
+
     def known_rows(self, origins: Rows) -> tuple[Rows, Rows]:
         """For each origin, its meter's first row and the newest row whose load is known."""
         meter = self.meter_of(origins)

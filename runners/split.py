@@ -93,9 +93,7 @@ def choose_split(project: Project, meters: pl.DataFrame, test_share: float | Non
         for key in ("train_from", "validate_from", "test_from", "test_until")
         if (day := getattr(given, key))
     }
-    end = max(
-        as_of - timedelta(seconds=delay) for as_of, delay in meters.select("as_of", "delay_seconds").rows()
-    )
+    end = newest_known(meters)
     firsts = sorted(max(first, dated.get("train_from", first)) for first in meters["first_ts"])
     for key in ("validate_from", "test_from", "test_until"):
         if key in dated and not firsts[0] < dated[key] < end + (

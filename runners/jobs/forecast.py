@@ -38,15 +38,16 @@ def forecast(project: Project, job: Job, workers: Workers, as_of: datetime | Non
         meters = meters.with_columns(
             is_new=pl.col("run_id").is_null(), run_id=pl.col("run_id").fill_null(newest["run_id"])
         )
-        scales = _band_scales(tables, meters)
+        scales, live = _band_scales(tables, meters), Ledger(tables.con).live()
         rows: list[dict] = []
         for (run_id,), served in meters.group_by("run_id", maintain_order=True):
             run = load_run(project, run_id)
-            _mention_age(run, Ledger(tables.con).live(), as_of)
+            _mention_age(run, live, as_of)
             rows += _forecast_run(project, tables, run, _able(job, tables, run, served), scales, job, workers)
 
     with writing(project) as tables:
-        added = [row for row in rows if row["meter_id"] in set(meters.filter("is_new")["meter_id"])]
+        new_meters = set(meters.filter("is_new")["meter_id"])
+        added = [row for row in rows if row["meter_id"] in new_meters]
         if added:
             outputs.adopt(tables, newest["run_id"], {row["meter_id"]: row["method"] for row in added})
         if rows:
@@ -147,14 +148,13 @@ def _values(served: Served, scale: float, floored: np.ndarray) -> dict:
 
 def _lacks_weather(run: SavedRun, panel: Panel, origins: Rows) -> np.ndarray:
     """True where a feature model made from weather has no value for the origin, or for a step."""
-    steps = panel.step_rows(origins)
-    places = {"origin": origins[:, None], "ts": steps, "pair": steps + origins[:, None] * (panel.horizon - 1)}
     features, lacking = run.features.from_weather(), np.zeros(origins.size, bool)
     for model, grain in {(feature.model, feature.grain) for feature in features}:
         frame = getattr(panel, f"by_{grain}").select(
             feature.name for feature in features if feature.model == model
         )
-        lacking |= np.any(np.isnan(matrix(frame, places[grain])[0]).all(axis=2), axis=1)
+        values, _ = matrix(frame, panel.feature_rows(grain, origins))
+        lacking |= np.any(np.isnan(values).all(axis=2), axis=1)
     return lacking
 
 

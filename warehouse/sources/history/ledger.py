@@ -18,8 +18,7 @@ class Source:
     is_active: bool = True
 
     def reads_like(self, other: "Source") -> bool:
-        about = set(self.spec.ABOUT)
-        same = self.spec.model_dump(exclude=about) == other.spec.model_dump(exclude=about)
+        same = _layout(self.spec) == _layout(other.spec)
         return same and (self.project_zone == other.project_zone or self.spec.timezone is not None)
 
 

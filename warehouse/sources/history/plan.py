@@ -87,7 +87,8 @@ def _look_at_files(work: Work, project: Project, file_ids: count) -> list[str]:
         return [f"No file matches {spec.path} in {project.folder}. Correct the path in metercast.toml."]
     if not paths and spec.path in known:
         say(f"{spec.path} is gone. What was loaded from it is kept.")
-    unnamed = [file for file in work.known if file.path not in set(paths)] if has_moved else []
+    named = set(paths)
+    unnamed = [file for file in work.known if file.path not in named] if has_moved else []
     for path in paths:
         before = known.get(path)
         file = before or File(next(file_ids), work.source.source_id, path)
