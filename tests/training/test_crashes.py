@@ -17,7 +17,7 @@ from tests.training.conftest import DATES, readings
 
 ROOT = Path(__file__).parents[2]
 KILLS = int(os.environ.get("METERCAST_KILLS", "6"))
-COMMANDS = [("build",), ("train", "--workers", "1"), ("run", "--workers", "1")]
+COMMANDS = [("build",), ("train", "--workers", "1"), ("run", "--workers", "1"), ("publish", "--full-refresh")]
 # Imports are over before the clock starts, so that every moment falls in real work.
 LAUNCH = (
     "import sys, cli, runners.jobs.run, warehouse.publishing.refresh; "
