@@ -16,9 +16,9 @@ from runners.jobs.train import TrainResult, train
 from runners.training.plan import TrainOptions
 from warehouse import session
 from warehouse.config import project as config
-from warehouse.config.opening import open_project
+from warehouse.config.project_modules import open_project
 from warehouse.errors import MetercastError
-from warehouse.querying import query_table
+from warehouse.query import query_table
 from warehouse.store.build.ledger import check_target
 from warehouse.store.deploy import BuildOptions, BuildResult
 

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from runners.models.parts.transformer.copying import CANDIDATES, COPY_HEADS, COPY_WIDTH, HOUR_STATE, TERMS
+from runners.models.parts.transformer.copy_attention import (
+    CANDIDATES,
+    COPY_HEADS,
+    COPY_WIDTH,
+    HOUR_STATE,
+    TERMS,
+)
 from runners.models.parts.transformer.inputs import DAY_INPUTS, QUERY_INPUTS
 from runners.models.parts.transformer.operations import Weights
 

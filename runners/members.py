@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from runners.models.base import Forecast, Model
-from runners.models.catalogue import make_model
+from runners.models.catalogue import make_estimator
 from runners.panel import Panel, Rows
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Member:
     @contextmanager
     def estimator(self, threads: int, files: Files | None = None) -> Iterator[Model]:
         """Makes the estimator, restores it from `files` if given, and limits its threads for the block."""
-        model = make_model(self.name, self.settings)
+        model = make_estimator(self.name, self.settings)
         # Only now are the estimator's libraries imported, and their thread pools there to be limited.
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(threads)

@@ -90,7 +90,7 @@ def _cluster(address: str) -> Iterator[Workers]:
         threads = client.nthreads()
         if max(threads.values(), default=1) > 1:
             raise MetercastError(
-                "Models seed process-wide generators, so each Dask worker must run one task at a time. "
+                "Estimators seed process-wide generators, so each Dask worker must run one task at a time. "
                 "Start workers with `--nthreads 1`, and `--nworkers` set to the number of cores."
             )
         slots = max(1, len(threads))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from runners.models.catalogue import make_model
+from runners.models.catalogue import make_estimator
 from runners.models.parts.similar_days.history import History
 from runners.panel import Panel
 from warehouse.errors import MetercastError
@@ -54,7 +54,7 @@ def split(panel, day=100):
 
 
 def fitted(name, panel, origins):
-    model = make_model(name, QUICK[name])
+    model = make_estimator(name, QUICK[name])
     model.fit(panel, origins)
     return model
 
@@ -63,7 +63,7 @@ def mae(model, panel, origins):
     return np.abs(model.predict(panel, origins).kwh - panel.targets(origins)).mean()
 
 
-# The mean absolute value of the noise. Repeating any one earlier day would err by 1.41 times this.
+# The mean absolute value of the noise. SeasonalNaive any one earlier day would err by 1.41 times this.
 NOISE = 10 * np.sqrt(2 / np.pi)
 
 
@@ -143,13 +143,13 @@ def test_the_networks_band_widens_with_the_age_of_the_readings():
     for delay in (0, 24, 168):
         panel = office(delay=delay)
         panel = with_load(panel, panel.column("kwh") + wander + 500)
-        forecast = make_model("pretrained", {}).predict(panel, split(panel)[1])
+        forecast = make_estimator("pretrained", {}).predict(panel, split(panel)[1])
         widths.append((forecast.p90 - forecast.p10).mean())
     assert widths[0] < widths[1] / 1.15 and widths[1] < widths[2] / 1.15
 
 
 def test_a_gap_before_the_origin_is_read_as_late_readings_and_not_as_its_filling():
-    late, model, origin = office(delay=30), make_model("pretrained", {}), np.array([2500])
+    late, model, origin = office(delay=30), make_estimator("pretrained", {}), np.array([2500])
     in_gap = pl.int_range(pl.len()).is_between(2470, 2499)
     filled = late.series.with_columns(is_filled=in_gap, kwh=pl.when(in_gap).then(0).otherwise("kwh"))
     gap = replace(office(), series=filled)
@@ -157,7 +157,7 @@ def test_a_gap_before_the_origin_is_read_as_late_readings_and_not_as_its_filling
 
 
 def test_a_panel_cut_to_the_networks_context_gives_the_backtests_forecast():
-    panel, model = office(days=330), make_model("pretrained", {})
+    panel, model = office(days=330), make_estimator("pretrained", {})
     origins = np.arange(260 * 24, 325 * 24, 97)
     for origin, expected in zip(origins, model.predict(panel, origins).kwh, strict=True):
         rows = panel.series[origin - 24 * model.context_days : origin + 24]
@@ -170,9 +170,9 @@ def test_fine_tuning_learns_a_habit_that_few_other_buildings_have():
     # In most buildings a day of high use is followed by another. Here it is made up for on the next.
     panel = with_load(panel, panel.column("kwh") + np.repeat(np.diff(shocks), 24))
     training, test = split(panel)
-    tuned = make_model("fine_tuned", {})
+    tuned = make_estimator("fine_tuned", {})
     tuned.fit(panel, training)
-    assert mae(tuned, panel, test) < 0.95 * mae(make_model("pretrained", {}), panel, test)
+    assert mae(tuned, panel, test) < 0.95 * mae(make_estimator("pretrained", {}), panel, test)
 
 
 def test_a_day_earlier_means_the_same_local_hour_across_both_clock_changes():
@@ -200,7 +200,7 @@ def test_chronos_forecasts_through_a_delay_to_the_origins_own_steps(monkeypatch,
     panel = office(delay=delay)
     panel = with_load(panel, np.arange(panel.series.height))
     origins = np.array([40, 2500])
-    forecast = make_model("chronos", {}).predict(panel, origins)
+    forecast = make_estimator("chronos", {}).predict(panel, origins)
     np.testing.assert_array_equal(forecast.kwh, panel.targets(origins))
     np.testing.assert_array_equal(forecast.p90, panel.targets(origins) + 0.5)
 
@@ -208,4 +208,4 @@ def test_chronos_forecasts_through_a_delay_to_the_origins_own_steps(monkeypatch,
 def test_chronos_without_its_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "chronos", None)
     with pytest.raises(MetercastError, match=r"pip install 'metercast\[chronos\]'"):
-        make_model("chronos", {}).fit(office(), np.arange(1, 50))
+        make_estimator("chronos", {}).fit(office(), np.arange(1, 50))

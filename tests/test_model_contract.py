@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from runners.models.catalogue import make_model, model_class, model_names
+from runners.models.catalogue import estimator_class, estimator_names, make_estimator
 from runners.panel import Panel
 from runners.training.split import origins_between
 from tests import projects
@@ -20,7 +20,7 @@ from tests.studies import quick
 
 SETTINGS = projects.QUICK | quick.QUICK
 # Chronos has to be downloaded, so it is tested only when asked for.
-NAMES = [name for name in model_names() if name != "chronos" or os.environ.get("METERCAST_CHRONOS")]
+NAMES = [name for name in estimator_names() if name != "chronos" or os.environ.get("METERCAST_CHRONOS")]
 DAYS, CUT = 24, START + timedelta(days=20)
 SHAPES = {"hourly": (24, 24, 0), "quarter-hourly and late": (96, 8, 96), "two days ahead": (24, 48, 0)}
 
@@ -70,11 +70,11 @@ def make_panel(steps_per_day=24, horizon=24, delay=0, levels=(40.0, -15.0), swin
 
 def panel_for(name, *shape, **more):
     panel = make_panel(*shape, **more)
-    return panel if model_class(name).pooled else panel.only([len(panel.meter_ids) - 1])
+    return panel if estimator_class(name).pooled else panel.only([len(panel.meter_ids) - 1])
 
 
 def new(name, **more):
-    return make_model(name, SETTINGS.get(name, {}) | more)
+    return make_estimator(name, SETTINGS.get(name, {}) | more)
 
 
 def fit(name, panel):

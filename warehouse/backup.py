@@ -20,7 +20,7 @@ from warehouse.config.project import PROJECT_FILE, Project, read_project
 from warehouse.database import SHIPPED_SQL, Connection, connect, literal, warehouse_file
 from warehouse.errors import MetercastError
 from warehouse.files import replacing
-from warehouse.locking import job_lock
+from warehouse.lock import job_lock
 from warehouse.migrations import stored_format
 from warehouse.progress import count
 from warehouse.publishing.refresh import publish

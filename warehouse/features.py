@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from warehouse.config.project import Project
 from warehouse.database import among, identifier, statement
 from warehouse.errors import MetercastError
-from warehouse.store.build.evaluate import blaming, instant
+from warehouse.store.build.evaluate import instant, locating_errors
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.tables import Tables
 from warehouse.store.deploy import BuildOptions, current_graph, refresh
@@ -246,7 +246,7 @@ class FrameReader:
         return self._read(node, ", ".join(columns), relation.keys[1:])
 
     def _read(self, node: Node, columns: str, times: Sequence[str]) -> pl.DataFrame:
-        with blaming(node):
+        with locating_errors(node):
             return self._tables.con.sql(f"select __row, {columns} from ({self._placed(node, times)})").pl()
 
     def _placed(self, node: Node, times: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from warehouse.commands.building import format_option
+from warehouse.commands.build import format_option
 from warehouse.commands.options import as_of_option, current_project
 from warehouse.errors import MetercastError
 from warehouse.printing import plain, print_frame

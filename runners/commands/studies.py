@@ -1,4 +1,4 @@
-"""Commands that study the data and the models."""
+"""Commands that study the data and the estimators."""
 
 import tomllib
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from runners.commands.jobs import meter_option, parse_names, recipe_option, settings_option, worker_options
-from warehouse.commands.building import format_option, vars_option
+from warehouse.commands.build import format_option, vars_option
 from warehouse.commands.options import as_of_option, current_project
 from warehouse.config.durations import parse_duration
 from warehouse.printing import print_frame
@@ -106,7 +106,7 @@ def explore(recipe: str | None, meter_ids: tuple[str, ...], out: Path | None, st
 @meter_option
 @format_option
 def significance(models: list[str], meter_ids: tuple[str, ...], style: str) -> None:
-    """Test whether the backtested models differ by more than chance."""
+    """Test whether the backtested estimators differ by more than chance."""
     from runners.studies.significance import significance
 
     results = significance(current_project(), meter_ids, models)
@@ -170,7 +170,7 @@ def explain(meter_id: str, as_of: datetime | None, style: str) -> None:
     print_frame(found.effects, style)
     tell(
         "\nEach kwh is the change when that input is swapped from an earlier day's to today's, averaged\n"
-        "over days and orders. It shows what the model responds to, which need not be the real cause."
+        "over days and orders. It shows what the forecast responds to, which need not be the real cause."
     )
 
 

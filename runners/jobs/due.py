@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from runners.jobs.issuing import Predictions
 from runners.jobs.job import Job
-from runners.models.catalogue import model_names
+from runners.jobs.predictions import Predictions
+from runners.models.catalogue import estimator_names
 from runners.registry.version import ModelVersion, load_version
 from runners.training.split import Period
 from runners.workers import Failure
@@ -70,7 +70,7 @@ def _due_at(
     project, live, (cut, _) = job.project, session.live_sql_models(), holdout(job.project, end)
     versions = {run_id: _load_or_stand_in(project, run_id) for run_id in meters["run_id"].unique()}
     edited = {run_id: version.features.changed_in(live) for run_id, version in versions.items()}
-    shipped, due = set(model_names()), []
+    shipped, due = set(estimator_names()), []
     for meter in meters.iter_rows(named=True):
         meter_id, version, now = meter["meter_id"], versions[meter["run_id"]], meter["as_of"]
         can_be_judged = version.trained_until <= cut < now and meter["reviewed_at"] <= end - REVIEW_EVERY

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import polars as pl
 
-from runners.jobs.issuing import issue, predict_next
 from runners.jobs.job import JobResult, running
+from runners.jobs.predictions import issue, predict_next
 from runners.jobs.untrained import serve_untrained
 from runners.workers import start_workers
 from warehouse.alerts.history import update_alerts

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from runners.registry.version import new_id
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError
-from warehouse.locking import job_lock
+from warehouse.lock import job_lock
 from warehouse.progress import count, say, warn
 from warehouse.records import JobEvent
 from warehouse.session import Session

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from runners.registry.version import load_version, saved_version_ids
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError, UsageError, among_known
-from warehouse.locking import job_lock
+from warehouse.lock import job_lock
 from warehouse.session import Session
 
 

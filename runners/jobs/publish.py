@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warehouse.config.project import Project
 from warehouse.errors import UsageError
-from warehouse.locking import job_lock
+from warehouse.lock import job_lock
 from warehouse.publishing import csv_files, export, postgres, refresh
 
 

@@ -12,7 +12,7 @@ from runners.ensemble.scores import mae
 from runners.frames import read_panels
 from runners.jobs.due import Due, holdout
 from runners.jobs.job import Job
-from runners.models.catalogue import make_model
+from runners.models.catalogue import make_estimator
 from runners.registry.serving import serve
 from runners.registry.version import ModelVersion, remove_other_versions
 from runners.training.plan import choose_members, plan_for
@@ -81,7 +81,7 @@ def _train_afresh(
     recipe, members = find_recipe(due[0].champion.recipe), due[0].champion.members
     try:
         for member in members.values():
-            make_model(member.name, member.settings)
+            make_estimator(member.name, member.settings)
     except UsageError:
         # An estimator or a setting that no longer exists leaves the choice to the project file.
         members = {}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from runners.jobs.due import find_due
-from runners.jobs.issuing import issue, predict_next
 from runners.jobs.job import JobResult, running
+from runners.jobs.predictions import issue, predict_next
 from runners.jobs.retrain import retrain
 from runners.jobs.train import train_and_serve
 from runners.jobs.untrained import is_untrained

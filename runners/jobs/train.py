@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from runners.jobs.issuing import issue, predict_next
 from runners.jobs.job import Job, JobResult, running
+from runners.jobs.predictions import issue, predict_next
 from runners.registry.version import remove_other_versions
 from runners.training.plan import TrainOptions, make_plan
 from runners.training.train import train_version

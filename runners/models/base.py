@@ -12,7 +12,7 @@ from runners.panel import Panel, Rows, Values
 
 @dataclass(frozen=True)
 class Forecast:
-    """kWh per origin and step, all finite. A model with quantiles of its own gives p10 <= kwh <= p90."""
+    """kWh per origin and step, all finite. An estimator with quantiles of its own gives p10 <= kwh <= p90."""
 
     kwh: Values
     p10: Values | None = None
@@ -62,12 +62,12 @@ class Model(ABC):
 
     @abstractmethod
     def load(self, files: Mapping[str, bytes]) -> None:
-        """Restores what `save` gave, into a model with the same settings."""
+        """Restores what `save` gave, into an estimator with the same settings."""
 
     def importances(self) -> dict[str, float]:
-        """Each feature's share of the fitted model, where the model can tell."""
+        """Gives each feature's share of what was learnt, if the estimator can tell."""
         return {}
 
     def loss_curve(self) -> pl.DataFrame | None:
-        """Columns epoch, train_loss and validation_loss, where the model trains in epochs."""
+        """Columns epoch, train_loss and validation_loss, where the estimator trains in epochs."""
         return None

@@ -18,20 +18,20 @@ RETIRED = {"network": PRETRAINED, "meter_network": "fine_tuned"}
 """Estimators that stored versions and project files may still name, each with the one that took its place."""
 
 
-def model_names() -> list[str]:
+def estimator_names() -> list[str]:
     """Found without importing, because some estimators take seconds to import."""
     stems = {path.stem for path in Path(__file__).parent.glob("*.py")}
     return sorted(stems - {"__init__", "base", "catalogue"})
 
 
-def model_class(name: str) -> type[Model]:
+def estimator_class(name: str) -> type[Model]:
     """`name` is a shipped estimator, or the import path of a user's own, as in `package.module:Class`."""
     if ":" in name:
-        from runners.models.parts.imported import imported_model
+        from runners.models.parts.user_estimators import import_estimator
 
-        return imported_model(name)
-    if name not in model_names():
-        raise UsageError(f"There is no estimator named {name}. {suggest(name, model_names())}")
+        return import_estimator(name)
+    if name not in estimator_names():
+        raise UsageError(f"There is no estimator named {name}. {suggest(name, estimator_names())}")
     module = import_module(f"runners.models.{name}")
     return next(
         member
@@ -40,8 +40,8 @@ def model_class(name: str) -> type[Model]:
     )
 
 
-def make_model(name: str, settings: Mapping[str, Any]) -> Model:
-    kind = model_class(name)
+def make_estimator(name: str, settings: Mapping[str, Any]) -> Model:
+    kind = estimator_class(name)
     valid = [field.name for field in fields(kind) if field.init]
     for key in settings.keys() - valid:
         raise UsageError(f"The estimator {name} has no setting {key}. {suggest(key, valid)}")

@@ -12,11 +12,11 @@ from runners.models.base import Forecast, Model
 from runners.models.parts import effects
 from runners.models.parts.effects import Effect
 from runners.models.parts.importances import displacement_importances, importance_sample
-from runners.models.parts.transformer.forecasting import quantiles
+from runners.models.parts.transformer.inference import quantiles
 from runners.models.parts.transformer.network import SHIPPED_WEIGHTS, restored
 from runners.models.parts.transformer.windows import WEATHER, WINDOW_DAYS, Timeline
 from runners.panel import Panel, Rows, Values
-from warehouse.background import prefetch
+from warehouse.batches import prefetch
 
 _TIMES_OF_DAY, _TRIAL_DAYS = 3, 280
 _TIMELINE_ROWS = 400_000

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from runners.models.parts.repeating import Repeating
+from runners.models.parts.seasonal_naive import SeasonalNaive
 
 
 @dataclass(kw_only=True)
-class PreviousDay(Repeating):
+class PreviousDay(SeasonalNaive):
     context_days: ClassVar[int] = 1

@@ -27,7 +27,8 @@ class T96(Deep):
     width: int = 32
     layers: int = 4
     target: str = "range"
-    """Or "last": only the last step is learnt, and an earlier step is what an earlier origin said of it."""
+    """Or "last", which learns the last step alone. Each earlier step is then taken from the earlier origin
+    whose last step it was."""
     features: Sequence[str] = ()
     """Reads only these, if any are named."""
     clamp: bool = True

@@ -1,1 +1,1 @@
-"""Studies of the data and the models. None of them changes what is served."""
+"""Studies of the data and the estimators. None of them changes what is served."""

@@ -17,7 +17,7 @@ from runners.panel import Panel
 from runners.studies.folds import make_folds
 from runners.training.backtest import backtest_batch
 from runners.training.plan import Plan, TrainOptions, make_plan
-from runners.training.result import Findings
+from runners.training.result import FitLog
 from runners.training.train import fit_pooled
 from runners.workers import Workers
 from warehouse.config.project import Project
@@ -63,13 +63,13 @@ def _cross_validate(
     """
     folds = list(make_folds(panel, plan.split, plan.grid, count, plan.validate_every))
     pooled = fit_pooled(plan, folds[0].panel, [fold.cut for fold in folds], workers) if folds else {}
-    findings, by_meter = Findings(), defaultdict[str, list[MeterForecasts]](list)
+    log, by_meter = FitLog(), defaultdict[str, list[MeterForecasts]](list)
     for number, fold in enumerate(folds):
         split = replace(plan.split, validate_from=fold.cut, test_from=fold.stop, test_until=fold.stop)
         fitted = {name: replace(fits, files=[fits.files[number]] * 2) for name, fits in pooled.items()}
-        for meter in backtest_batch(replace(plan, split=split), fold.panel, fitted, workers, findings, 1):
+        for meter in backtest_batch(replace(plan, split=split), fold.panel, fitted, workers, log, 1):
             by_meter[meter.meter_id] += [meter] if meter.validation.size else []
-    for meter_id, message in findings.failures:
+    for meter_id, message in log.failures:
         raise MetercastError(f"{meter_id}: {message}")
     if not (meters := [_joined(parts) for parts in by_meter.values() if parts]):
         raise MetercastError("There is too little data to compare on. About a month of it is needed.")
@@ -85,7 +85,7 @@ def _cross_validate(
         columns = {"day": days, "error": np.nansum(missed, 1), "scored": np.isfinite(missed).sum(1)}
         errors.append(pl.DataFrame(columns).with_columns(meter_id=pl.lit(meter.meter_id)))
         for name, weight in weights.items():
-            found = pooled[name].diagnostics if name in pooled else findings.diagnostics[meter.meter_id, name]
+            found = pooled[name].diagnostics if name in pooled else log.diagnostics[meter.meter_id, name]
             shares.update(
                 {feature: weight * share / len(meters) for feature, share in found.importances.items()}
             )

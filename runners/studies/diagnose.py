@@ -1,4 +1,4 @@
-"""`diagnose`: a page on where the models err, whether they echo the past, and how they learnt."""
+"""`diagnose`: a page on where the estimators err, whether they echo the past, and how they learnt."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from runners.studies.charts import by_model, figure, lines
-from runners.studies.choosing import CHARTED_METERS, Backtested, backtested
+from runners.studies.scope import CHARTED_METERS, Backtested, backtested
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError
 from warehouse.pages import Choice, Page, Part, Section, label
@@ -23,7 +23,7 @@ BREAKDOWNS = {
 
 
 def diagnose(project: Project, meter_ids: Sequence[str], models: Sequence[str], page: Path) -> pl.DataFrame:
-    """Writes the page, and gives the lag at which each model's forecasts best match the load."""
+    """Writes the page, and gives the lag at which each estimator's forecasts best match the load."""
     charts, peaks = [], []
     with Session.reading(project) as session:
         meters = backtested(session, meter_ids, models)

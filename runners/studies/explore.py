@@ -11,10 +11,10 @@ import polars as pl
 from runners.frames import load_panel
 from runners.models.catalogue import BASELINES
 from runners.panel import Panel
-from runners.studies.choosing import CHARTED_METERS, study_plan
-from runners.studies.explore_page import Findings, explore_page, meter_charts
+from runners.studies.explore_page import Exploration, explore_page, meter_charts
 from runners.studies.levels import stretches, weekly_load
 from runners.studies.patterns import autocorrelation, decomposition, feature_screen
+from runners.studies.scope import CHARTED_METERS, study_plan
 from runners.training.plan import TrainOptions, other_batches
 from runners.training.split import Split
 from warehouse.config.project import Project
@@ -30,7 +30,7 @@ def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page
     chosen = among_known("meter", meter_ids, everyone) or everyone
     with Session.writing(project, catch_up=False) as session:
         covered, gaps = session.coverage(chosen)
-        tables = {"explore_coverage": covered, "explore_gaps": gaps} | Findings().tables()
+        tables = {"explore_coverage": covered, "explore_gaps": gaps} | Exploration().tables()
         session.record_study(tables, replace=True)
     suggestions: dict[str, dict] = {}
     charts: list = []
@@ -38,22 +38,22 @@ def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page
         panel = load_panel(project, plan.features, batch).until(plan.split.test_from)
         for place, meter_id in enumerate(panel.meter_ids):
             say(f"Exploring {meter_id}.")
-            findings = _study(panel.only([place]), plan.split, project.file.train.seed)
+            exploration = _study(panel.only([place]), plan.split, project.file.train.seed)
             owner = pl.lit(meter_id).alias("meter_id")
             owned = {
-                table: rows.with_columns(owner) for table, rows in findings.tables().items() if rows.height
+                table: rows.with_columns(owner) for table, rows in exploration.tables().items() if rows.height
             }
             with Session.writing(project, catch_up=False) as session:
                 session.record_study(owned, replace=False)
-            suggestions[meter_id] = findings.suggestions()
+            suggestions[meter_id] = exploration.suggestions()
             if len(charts) < CHARTED_METERS:
-                charts.append((meter_id, meter_charts(findings, panel.steps_per_day)))
+                charts.append((meter_id, meter_charts(exploration, panel.steps_per_day)))
     measured = {row["name"]: row for row in covered.filter(variable="kwh").to_dicts()}
     summary = pl.DataFrame(
         [
             {"meter_id": meter_id}
             | {name: measured.get(meter_id, {}).get(name) for name in ("coverage", "longest_gap_hours")}
-            | suggestions.get(meter_id, Findings().suggestions())
+            | suggestions.get(meter_id, Exploration().suggestions())
             for meter_id in chosen
         ],
         infer_schema_length=None,
@@ -62,10 +62,10 @@ def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page
     return summary
 
 
-def _study(panel: Panel, split: Split, seed: int) -> Findings:
+def _study(panel: Panel, split: Split, seed: int) -> Exploration:
     weeks = weekly_load(panel)
     kwh = panel.series.filter(pl.col("ts") >= split.train_from)["kwh"].drop_nulls().cast(pl.Float64)
-    return Findings(
+    return Exploration(
         weeks=weeks,
         levels=stretches(weeks),
         autocorrelation=autocorrelation(kwh.to_numpy(), panel.steps_per_day),

@@ -17,7 +17,7 @@ _LISTED_ROWS, _SHOWN_FEATURES, _SHOWN_WEEKS = 200, 20, 4
 
 
 @dataclass(frozen=True)
-class Findings:
+class Exploration:
     """A frame is empty where the meter has too little data for it."""
 
     weeks: pl.DataFrame = field(default_factory=pl.DataFrame)
@@ -65,24 +65,24 @@ def explore_page(
     )
 
 
-def meter_charts(findings: Findings, steps_per_day: int) -> list[Part]:
+def meter_charts(exploration: Exploration, steps_per_day: int) -> list[Part]:
     parts: list[Part] = []
-    if findings.levels.height:
-        figure = lines("Level", findings.weeks.rename({"kwh": "weekly mean"}), "week", "kWh")
-        ends = findings.levels.unpivot(["first_day", "last_day"], index="level_kwh").sort("value")
+    if exploration.levels.height:
+        figure = lines("Level", exploration.weeks.rename({"kwh": "weekly mean"}), "week", "kWh")
+        ends = exploration.levels.unpivot(["first_day", "last_day"], index="level_kwh").sort("value")
         figure.add_scatter(
             x=ends["value"].to_list(), y=ends["level_kwh"].to_list(), name="level", mode="lines"
         )
-        parts += [figure, Table(findings.levels, "Stretches at one level")]
-    if findings.autocorrelation.height:
-        correlations = findings.autocorrelation.select("lag", ACF="acf", PACF="pacf")
+        parts += [figure, Table(exploration.levels, "Stretches at one level")]
+    if exploration.autocorrelation.height:
+        correlations = exploration.autocorrelation.select("lag", ACF="acf", PACF="pacf")
         parts.append(lines("Autocorrelation", correlations, "lag in steps", "correlation"))
-    if (whole := findings.decomposition.drop_nulls()).height:
+    if (whole := exploration.decomposition.drop_nulls()).height:
         newest = whole.drop("kwh").tail(_SHOWN_WEEKS * 7 * steps_per_day)
         parts.append(lines("Trend", whole.select("ts", "trend").gather_every(steps_per_day), "UTC", "kWh"))
         parts.append(lines("Seasonal decomposition of the newest weeks", newest, "UTC", "kWh"))
-    if findings.features.height:
-        parts += [_feature_bars(findings.features.head(_SHOWN_FEATURES)), Table(findings.features)]
+    if exploration.features.height:
+        parts += [_feature_bars(exploration.features.head(_SHOWN_FEATURES)), Table(exploration.features)]
     return parts or [Note("This meter has too little data before the test period.")]
 
 

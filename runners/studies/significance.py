@@ -1,4 +1,4 @@
-"""`significance`: whether the models in the newest backtest differ by more than chance."""
+"""`significance`: whether the estimators in the newest backtest differ by more than chance."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -7,7 +7,7 @@ from math import ceil, comb
 import numpy as np
 import polars as pl
 
-from runners.studies.choosing import Backtested, backtested
+from runners.studies.scope import Backtested, backtested
 from runners.studies.statistics import diebold_mariano, paired_t, repeated_measures_anova
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError, UsageError
@@ -20,7 +20,7 @@ def significance(
 ) -> dict[str, pl.DataFrame]:
     """Runs the tests, and gives the rows that it wrote to each table."""
     if len(set(models)) == 1:
-        raise UsageError("Give --models at least two models to compare.")
+        raise UsageError("Give --models at least two estimators to compare.")
     anovas: list[dict] = []
     pairs: list[dict] = []
     with Session.reading(project) as session:
@@ -28,7 +28,7 @@ def significance(
         for meter in meters:
             rows = session.origin_errors(meter.meter_id, meter.models)
             if len(meter.models) < 2 or rows["origin"].n_unique() < 3:
-                say(f"{meter.meter_id} has too few models or test origins to compare.")
+                say(f"{meter.meter_id} has too few estimators or test origins to compare.")
                 continue
             wide = rows.pivot("model", index="origin", values="error")
             errors = np.column_stack([wide[name] for name in meter.models])
@@ -37,7 +37,7 @@ def significance(
             anovas.append(about | _anova(meter, errors))
             pairs += (about | pair for pair in _pairs(meter, errors, ceil(session.grid.horizon / spacing)))
     if not anovas:
-        raise MetercastError("No meter has two backtested models with measured values to compare.")
+        raise MetercastError("No meter has two backtested estimators with measured values to compare.")
     if any(meter.uses_stand_in_weather for meter in meters):
         say("In this backtest, observed weather stands in for forecasts.")
     results = {"significance_anova": pl.DataFrame(anovas), "significance_pairs": pl.DataFrame(pairs)}

@@ -1,4 +1,4 @@
-"""Tests of whether models' errors differ. Errors come as a row per origin, in time order."""
+"""Tests of whether estimators' errors differ. Errors come as a row per origin, in time order."""
 
 from dataclasses import dataclass
 

@@ -15,10 +15,10 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 from runners.ensemble.scores import mae
 from runners.frames import load_panel
 from runners.members import Member, features_read
-from runners.models.catalogue import make_model
+from runners.models.catalogue import make_estimator
 from runners.panel import Values
-from runners.studies.choosing import study_plan
 from runners.studies.folds import Fold, make_folds, predict_folds
+from runners.studies.scope import study_plan
 from runners.studies.spaces import SPACES, Space
 from runners.training.plan import Plan, TrainOptions
 from runners.training.split import FEWEST_TRAINING_DAYS
@@ -55,7 +55,7 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
     if member.starts_from:
         raise UsageError(f"{member.name} starts from {member.starts_from}, so tune that instead.")
     for settings in candidates:
-        make_model(member.name, {**member.settings, **settings})
+        make_estimator(member.name, {**member.settings, **settings})
     folds = list(_folds(project, plan, member, search))
     if not folds:
         raise MetercastError(f"No fold has readings to score and {FEWEST_TRAINING_DAYS} days to learn from.")
@@ -84,7 +84,7 @@ def _candidates(search: Search, seed: int) -> list[dict[str, Any]]:
     fixed = dict(search.settings.get(search.model, {}))
     usual = {name: values for name, values in SPACES.get(search.model, {}).items() if name not in fixed}
     if not (space := dict(search.space or usual)):
-        make_model(search.model, fixed)
+        make_estimator(search.model, fixed)
         raise UsageError(f"Say what to try for {search.model}, as in --try 'SETTING=[1, 2, 3]'.")
     grid = ParameterGrid(space)
     if search.method == "grid":

@@ -15,7 +15,7 @@ from runners.models.catalogue import BASELINES
 from runners.panel import Panel
 from runners.training.checkpoints import Checkpoints
 from runners.training.plan import Plan
-from runners.training.result import Findings
+from runners.training.result import FitLog
 from runners.training.split import origins_between
 from runners.training.tasks import Fits, Forecasts, fit_predict, predict
 from runners.workers import Failure, Workers
@@ -28,7 +28,7 @@ def backtest_batch(
     panel: Panel,
     pooled: Mapping[str, Fits],
     workers: Workers | Checkpoints,
-    result: Findings,
+    result: FitLog,
     fewest_days: int = FEWEST_VALIDATION_DAYS,
 ) -> list[MeterForecasts]:
     """Gives every member's forecasts for each meter. Failures and diagnostics are added to `result`."""
@@ -92,9 +92,7 @@ def _with_origins(plan: Plan, panel: Panel, fewest_days: int) -> MeterForecasts:
     return MeterForecasts(panel, validation[keep], actual[keep], {}, test, {})
 
 
-def _collect(
-    member: str, meters: list[MeterForecasts], outcome: Forecasts | Failure, result: Findings
-) -> None:
+def _collect(member: str, meters: list[MeterForecasts], outcome: Forecasts | Failure, result: FitLog) -> None:
     """Hands each meter its own rows of a task's forecasts."""
     if isinstance(outcome, Failure):
         result.failures += [(meter.meter_id, f"{member} failed: {outcome.message}") for meter in meters]

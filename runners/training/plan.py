@@ -11,7 +11,14 @@ import polars as pl
 
 from runners.frames import BATCH_VALUES, batched, meters_per_batch
 from runners.members import Member, features_read
-from runners.models.catalogue import BASELINES, PRETRAINED, RETIRED, make_model, model_class, model_names
+from runners.models.catalogue import (
+    BASELINES,
+    PRETRAINED,
+    RETIRED,
+    estimator_class,
+    estimator_names,
+    make_estimator,
+)
 from runners.training.recipes import Recipe, find_recipe
 from runners.training.split import Split, choose_split, stride
 from warehouse.config.project import Project
@@ -99,7 +106,9 @@ def make_plan(session: Session, features: FeatureSet, options: TrainOptions) -> 
     # Whoever sets an estimator's setting on the command line, and names no others, wants it trained.
     names = options.models or [f"+{name}" for name in options.settings]
     members = choose_members(project, recipe, names, tuned, options.settings)
-    among_known("estimator", [name for name in given.settings if ":" not in name], [*model_names(), *RETIRED])
+    among_known(
+        "estimator", [name for name in given.settings if ":" not in name], [*estimator_names(), *RETIRED]
+    )
     for name in options.settings.keys() - members.keys():
         raise UsageError(f"--set names {name}, which is not being trained. {suggest(name, members)}")
     plan = plan_for(session, features, recipe, members, split, meters["meter_id"].to_list())
@@ -142,11 +151,11 @@ def choose_members(
     for name in sorted(RETIRED.keys() & {*asked, *given.settings}):
         warn(f"The estimator {name} no longer exists. {RETIRED[name]} takes its place, without its settings.")
     asked = [RETIRED.get(name, name) for name in asked]
-    asked += [start for name in asked if (start := model_class(name).starts_from)]
+    asked += [start for name in asked if (start := estimator_class(name).starts_from)]
     for name in dict.fromkeys([*usual, *asked, *BASELINES]):
         layers = (recipe.settings, given.settings, *settings)
         chosen = {"seed": given.seed} | {k: v for layer in layers for k, v in layer.get(name, {}).items()}
-        model = make_model(name, chosen)
+        model = make_estimator(name, chosen)
         traits = model.pooled, model.context_days, model.costly, model.starts_from, model.needs_fit
         # A user's subclass of a shipped estimator may well read more than its parent does.
         reads = vars(type(model)).get("reads") if ":" in name else model.reads

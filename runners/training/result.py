@@ -11,7 +11,7 @@ from warehouse.session import Session
 
 
 @dataclass(kw_only=True)
-class Findings:
+class FitLog:
     """What running the members turns up beside their forecasts."""
 
     diagnostics: dict[tuple[str | None, str], FitDiagnostics] = field(default_factory=dict)
@@ -21,7 +21,7 @@ class Findings:
 
 
 @dataclass
-class TrainingResult(Findings):
+class TrainingResult(FitLog):
     version: ModelVersion
     meters: list[TrainedMeter] = field(default_factory=list)
     weights: list[MemberWeight] = field(default_factory=list)

@@ -31,7 +31,7 @@ from runners.training.refit import fit_per_meter
 from runners.training.result import TrainingResult
 from runners.training.tasks import Fits, fit_at_cutoffs
 from runners.workers import Failure, Workers
-from warehouse.background import in_background
+from warehouse.batches import in_background
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError
 from warehouse.files import write_atomically

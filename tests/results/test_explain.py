@@ -38,7 +38,7 @@ def test_a_known_formula_is_taken_apart_exactly(trained, monkeypatch):
     run = load_version(project, query(trained, "select run_id from meters")[0]["run_id"])
     with Session.reading(project, may_day) as session:
         panel = read_panel(session, run.features, ["office"])
-    monkeypatch.setattr(members, "make_model", lambda *_: Formula())
+    monkeypatch.setattr(members, "make_estimator", lambda *_: Formula())
     member = Member("formula", {}, pooled=True, context_days=1, costly=False)
     blend = Blend({member.name: 1.0}, Band.neutral(24))
     run = replace(run, members={**run.members, member.name: member}, blends={"office": blend})

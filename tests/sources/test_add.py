@@ -5,7 +5,7 @@ import pytest
 from tests.running import metercast
 from tests.sources.site import hourly, utc
 from warehouse.config.project import read_project
-from warehouse.sources.adding import add_source
+from warehouse.sources.add import add_source
 
 LOAD = [5, 3, 8, 2]
 DOUBTFUL_DAY = "time,kWh\n01/02/2024 10:00,5\n01/02/2024 11:00,3\n"

@@ -217,7 +217,7 @@ def test_a_load_that_dies_midway_leaves_the_last_one_whole(loaded, monkeypatch):
     before = state(loaded)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(
-            "warehouse.sources.load.refresh.Estate",
+            "warehouse.sources.load.refresh.ProjectTables",
             lambda *_, **__: (_ for _ in ()).throw(KeyboardInterrupt),
         )
         loaded.load(hourly([9, 9, 9, 9, 9]))

@@ -110,11 +110,11 @@ def test_a_features_keys_are_tested_without_being_asked(pair, sql, message):
         ("select\n{{ scores() }},\nfrom from backtests", "line 3: Parser Error"),
         (
             "select 1\nfrom {{ ref('readigns') }}",
-            "line 2: there is no enabled model readigns. Did you mean readings?",
+            "line 2: there is no enabled SQL model readigns. Did you mean readings?",
         ),
         ("select 1,\n{{ var('nope') }}", "line 2: var nope is not set"),
         ("select 1,\n\n{{ broken( }}", "line 3: unexpected"),
-        ("select 1;\ndrop table readings", "line 1: a model is one SELECT"),
+        ("select 1;\ndrop table readings", "line 1: a SQL model is one SELECT"),
         ("select 'open", "never closed"),
         ("{{ config(materialised='view') }} select 1", "Did you mean materialized?"),
     ],

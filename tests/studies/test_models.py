@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neural_network import MLPRegressor
 
-from runners.models.catalogue import make_model
+from runners.models.catalogue import make_estimator
 from runners.models.lstm import _linear_layer
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.deep import hold_out
@@ -22,7 +22,7 @@ TAUGHT, LATER = np.split(all_origins(PANEL), [500])
 
 
 def fitted(name, panel=PANEL, origins=TAUGHT, **settings):
-    model = make_model(name, QUICK.get(name, {}) | settings)
+    model = make_estimator(name, QUICK.get(name, {}) | settings)
     model.fit(panel, origins)
     return model
 
@@ -115,7 +115,7 @@ def test_a_gap_in_every_horizon_leaves_something_to_learn(name):
     ],
 )
 def test_the_published_size_takes_real_training_steps(name, shapes):
-    model = make_model(name, {"size": "published", "epochs": 1, "epoch_size": 2, "batch": 1})
+    model = make_estimator(name, {"size": "published", "epochs": 1, "epoch_size": 2, "batch": 1})
     inputs, origins = Inputs(PANEL), TAUGHT[:2]
     model.fit(PANEL, origins)
     torch.manual_seed(0)
@@ -130,10 +130,10 @@ def test_the_published_size_takes_real_training_steps(name, shapes):
 
 
 def test_a_setting_goes_on_top_of_the_size():
-    model = make_model("lstm", {"size": "published", "width": 32})
+    model = make_estimator("lstm", {"size": "published", "width": 32})
     assert (model.width, model.layers, model.batch, model.activation) == (32, 2, 5, "linear")
     with pytest.raises(UsageError, match="Did you mean published"):
-        make_model("lstm", {"size": "publish"})
+        make_estimator("lstm", {"size": "publish"})
 
 
 def test_the_linear_cell_is_torchs_where_tanh_is_straight():
@@ -191,7 +191,11 @@ def test_momentum_and_force_losses_by_arithmetic():
 def test_a_scikit_learn_regressor_is_a_model_with_its_parameters_as_settings():
     name = "sklearn.ensemble:ExtraTreesRegressor"
     settings = {"n_estimators": 2, "max_depth": 10}
-    model, again, reloaded = fitted(name, **settings), fitted(name, **settings), make_model(name, settings)
+    model, again, reloaded = (
+        fitted(name, **settings),
+        fitted(name, **settings),
+        make_estimator(name, settings),
+    )
     reloaded.load(model.save())
     kwh = model.predict(PANEL, LATER).kwh
     assert np.abs(kwh - PANEL.targets(LATER)).mean() < 6
@@ -211,7 +215,7 @@ def test_a_scikit_learn_regressor_is_a_model_with_its_parameters_as_settings():
 )
 def test_a_wrong_import_path_is_explained(path, message):
     with pytest.raises(UsageError, match=message):
-        make_model(path, {})
+        make_estimator(path, {})
 
 
 def test_a_saved_regressor_with_a_foreign_type_is_not_loaded():
@@ -219,7 +223,7 @@ def test_a_saved_regressor_with_a_foreign_type_is_not_loaded():
 
     from skops.io import dumps
 
-    model = make_model("sklearn.linear_model:Ridge", {})
+    model = make_estimator("sklearn.linear_model:Ridge", {})
     with pytest.raises(MetercastError, match="Fraction"):
         model.load({"regressor.skops": dumps(Fraction)})
 

@@ -35,7 +35,7 @@ def test_the_first_run_builds_and_trains_and_the_second_repeats_nothing(tmp_path
 
 
 def test_an_overlapping_run_exits_with_one_line(trained, monkeypatch):
-    monkeypatch.setattr("warehouse.locking.WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("warehouse.lock.WAIT_SECONDS", 0.1)
     with FileLock(trained / ".metercast" / "job.lock"):
         [line] = metercast(trained, "run", status=1).stderr.splitlines()
     assert "is still going" in line

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from datetime import datetime
 from typing import NamedTuple
 
-from warehouse.alerts.sending import send
+from warehouse.alerts.notify import send
 from warehouse.config.project import Project
 from warehouse.database import keeping_open, statement
 from warehouse.errors import MetercastError, UsageError, suggest

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from warehouse.commands.building import format_option
+from warehouse.commands.build import format_option
 from warehouse.commands.options import current_project
 
 
@@ -28,7 +28,7 @@ def alerts(context: click.Context, style: str) -> None:
 def accept(alert_ids: tuple[str, ...], undo: bool) -> None:
     """Close alerts. Accepting a baseload alert makes the new level the normal one."""
     from warehouse.alerts.history import accept_alerts
-    from warehouse.locking import job_lock
+    from warehouse.lock import job_lock
     from warehouse.progress import count
     from warehouse.publishing.refresh import publish
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def current_project() -> Project:
-    from warehouse.config.opening import open_project
+    from warehouse.config.project_modules import open_project
 
     return open_project(click.get_current_context().find_root().params["folder"])
 

@@ -19,7 +19,7 @@ from warehouse.commands.options import current_project
 @click.option("--sample", is_flag=True, help="Fill the project with a simulated campus.")
 def init(folder: Path, timezone: str | None, resolution: str, holidays: str | None, sample: bool) -> None:
     """Start a project in DIR."""
-    from warehouse.sources.starting import start_project
+    from warehouse.sources.new_project import start_project
 
     click.echo(start_project(folder, timezone, resolution, holidays, sample=sample))
 
@@ -96,7 +96,7 @@ def _ask(flag: str, choices: tuple[str, ...]) -> list[str]:
 
 
 def _add(kind: str, file: str, options: dict[str, Any]) -> None:
-    from warehouse.sources.adding import add_source
+    from warehouse.sources.add import add_source
 
     click.echo(
         add_source(current_project(), kind, file, _given(options), _ask if sys.stdin.isatty() else None)
@@ -213,10 +213,10 @@ def add_table(file: str, **options: Any) -> None:
 @click.option("--name", help="Its name in metercast.toml. By default it is the first day.")
 def add_closure(first: datetime, last: datetime | None, meters: tuple[str, ...], name: str | None) -> None:
     """Close the buildings on a day, or from FIRST to LAST inclusive. Write dates as 2027-08-02."""
-    from warehouse.sources import editing
+    from warehouse.sources import project_file
 
     click.echo(
-        editing.add_closure(current_project(), first.date(), last.date() if last else None, meters, name)
+        project_file.add_closure(current_project(), first.date(), last.date() if last else None, meters, name)
     )
 
 
@@ -230,7 +230,7 @@ def add_closure(first: datetime, last: datetime | None, meters: tuple[str, ...],
 @click.option("--url", help="The address of your own copy of the service.")
 def weather(since: datetime | None, **options: Any) -> None:
     """Fetch weather history and a forecast for a site's coordinates."""
-    from warehouse.sources.fetch.adding import fetch_and_load
+    from warehouse.sources.fetch.add_station import fetch_and_load
 
     click.echo(fetch_and_load(current_project(), _given(options), since.date() if since else None))
 
@@ -240,7 +240,7 @@ def weather(since: datetime | None, **options: Any) -> None:
 def loads(last: int) -> None:
     """List what was loaded, and when."""
     from warehouse.database import connect
-    from warehouse.sources.load.review import list_loads
+    from warehouse.sources.load.unload import list_loads
 
     with connect(current_project(), read_only=True) as con:
         click.echo(list_loads(con, last))
@@ -252,7 +252,7 @@ def loads(last: int) -> None:
 def unload(load: int, undo: bool) -> None:
     """Remove a bad LOAD, bringing back the values that it replaced."""
     from warehouse.database import connect
-    from warehouse.sources.load.review import set_removed
+    from warehouse.sources.load.unload import set_removed
 
     project = current_project()
     with connect(project) as con:

@@ -8,7 +8,7 @@ import duckdb
 from warehouse.database import Connection, identifier, literal
 from warehouse.errors import MetercastError
 from warehouse.printing import as_text_cell
-from warehouse.publishing.drafts import drafting
+from warehouse.publishing.drafts import draft_folder
 from warehouse.publishing.tables import INSTANT
 from warehouse.store.build.relation import Relation
 
@@ -18,7 +18,7 @@ _FORMULA_STARTS = ", ".join(str(code) for code in range(1, 128) if as_text_cell(
 
 def write_csv(published: Connection, names: Iterable[str], folder: Path) -> None:
     try:
-        with drafting(folder, "csv-drafts") as drafts:
+        with draft_folder(folder, "csv-drafts") as drafts:
             for name in names:
                 types = Relation.describe(published, identifier(name)).types
                 cells = ", ".join(

@@ -31,7 +31,7 @@ class Drafts:
 
 
 @contextmanager
-def drafting(destination: Path, kind: str = "drafts") -> Iterator[Drafts]:
+def draft_folder(destination: Path, kind: str = "drafts") -> Iterator[Drafts]:
     """Gives an empty folder for drafts, inside their destination since a rename cannot cross disks."""
     folder = destination / f".metercast-{kind}"
     shutil.rmtree(folder, ignore_errors=True)

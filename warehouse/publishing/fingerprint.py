@@ -10,7 +10,7 @@ from typing import Self
 from warehouse.database import identifier, statement
 from warehouse.publishing.tables import PublishedTable
 from warehouse.store.build.changes import day_digests, day_of
-from warehouse.store.build.evaluate import blaming
+from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import BEGINNING
 from warehouse.store.graph.node import digest
@@ -80,7 +80,7 @@ def take_fingerprint(
         if since > BEGINNING:
             first_day, first = day_of(since), str(since.astimezone(UTC).date())
             kept = {part: rows for part, rows in earlier.parts.items() if part < first}
-    with blaming(node):
+    with locating_errors(node):
         days = day_digests(con, f"main.{identifier(mart.name)}", time, first_day)
     if time is None:
         return TableFingerprint(shape, None, {WHOLE: digest(days.get(None))}, mart.key)

@@ -16,11 +16,11 @@ from warehouse.config.project import Project
 from warehouse.database import Connection, connect, identifier, literal, transaction, warehouse_file
 from warehouse.errors import MetercastError
 from warehouse.integrity import mark_published
-from warehouse.publishing.drafts import Drafts, drafting, stamp
+from warehouse.publishing.drafts import Drafts, draft_folder, stamp
 from warehouse.publishing.fingerprint import TableFingerprint, file_of, take_fingerprint
 from warehouse.publishing.spare import keep_spare, take_spare
 from warehouse.publishing.tables import PublishedTable, published_tables
-from warehouse.store.build.evaluate import blaming
+from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import Grid
 
@@ -39,7 +39,7 @@ def publish(project: Project, *, whole: bool = False) -> None:
     with (
         connect(project, read_only=not warehouse_file(project).exists()) as con,
         _explaining(project),
-        drafting(project.published) as drafts,
+        draft_folder(project.published) as drafts,
     ):
         marts = published_tables(con, project)
         tables, draft = Tables(con, Grid.of(project)), drafts.new(target)
@@ -134,7 +134,7 @@ def _write_tables(
     with transaction(con):
         for mart in marts:
             table, fingerprint = f"draft.{identifier(mart.name)}", fingerprints[mart.name]
-            with blaming(mart.node):
+            with locating_errors(mart.node):
                 if mart.name not in kept:
                     # In order of time, so that each day or month is then read without the rest.
                     order = f"order by {identifier(fingerprint.time)}" if fingerprint.time else ""

@@ -8,7 +8,7 @@ from pathlib import Path
 from warehouse.config.project import Project
 from warehouse.database import Connection, identifier, literal, statement
 from warehouse.errors import MetercastError
-from warehouse.store.build.evaluate import blaming
+from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.relation import KEYS, Relation
 from warehouse.store.graph.node import Node
@@ -92,7 +92,7 @@ def _is_published(node: Node) -> bool:
 
 
 def _mart(con: Connection, project: Project, node: Node, zones: str | None) -> PublishedTable:
-    with blaming(node):
+    with locating_errors(node):
         relation = Relation.describe(con, f"main.{identifier(node.name)}")
     source, zone = f"{relation.name} as mart", literal(project.settings.timezone)
     if "meter_id" in relation.keys and zones:

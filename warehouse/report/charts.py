@@ -72,5 +72,5 @@ def breakdowns(errors: pl.DataFrame) -> go.Figure:
 
 def drivers(shares: pl.DataFrame) -> go.Figure:
     bars = go.Bar(x=shares["share"].to_list(), y=list(map(label, shares["feature"])), orientation="h")
-    axes = {"xaxis": {"title": "Share of the model (%)"}, "yaxis": {"type": "category", "dtick": 1}}
+    axes = {"xaxis": {"title": "Importance (%)"}, "yaxis": {"type": "category", "dtick": 1}}
     return go.Figure(bars, {**axes, "margin": {"t": 30}})

@@ -142,8 +142,8 @@ def _leaderboard(contents: Contents) -> list[Part]:
 
 def _drivers(contents: Contents) -> list[Part]:
     about = (
-        "How much the fitted model leans on each input, among the members that can tell. "
+        "How much the forecast leans on each input, according to the estimators that can tell. "
         "The command metercast explain shows what moved one forecast, in kWh."
     )
-    empty = "No model in service for this meter can tell what it leans on."
+    empty = "No estimator in service for this meter can tell what it leans on."
     return [Note(about), _by_meter(contents, contents.drivers, lambda rows: [charts.drivers(rows)], empty)]

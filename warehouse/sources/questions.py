@@ -7,8 +7,8 @@ from typing import Any
 from warehouse.config.sources import KINDS
 from warehouse.errors import MetercastError
 from warehouse.progress import say
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.infer.columns import Settings
-from warehouse.sources.problems import Ambiguous
 
 Ask = Callable[[str, tuple[str, ...]], list[str]]
 """Given a question's flag and its choices, returns those chosen, or the user's own answer."""

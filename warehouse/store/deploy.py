@@ -14,7 +14,7 @@ from warehouse.progress import count, say, warn
 from warehouse.store.build.ledger import LIVE, Ledger
 from warehouse.store.build.tables import Tables
 from warehouse.store.checks.data_tests import check_feature_names, check_grain
-from warehouse.store.checks.running import Step, run_test, run_unit_tests
+from warehouse.store.checks.run_tests import Step, run_test, run_unit_tests
 from warehouse.store.checks.schedule import run_checks
 from warehouse.store.facts import BEGINNING, Grid
 from warehouse.store.graph.dag import Graph, link
@@ -56,7 +56,7 @@ class BuildResult:
 
 def current_graph(con: Connection, project: Project, options: BuildOptions, *, pinned: bool = True) -> Graph:
     """Reads the project's SQL files, with the pinned SQL in place of a pinned model's file."""
-    from warehouse.store.graph.reading import read_graph
+    from warehouse.store.graph.loader import read_graph
 
     ledger = Ledger(con, options.target)
     pins = {name: node.definition for name, node in ledger.pins().items() if pinned}
@@ -130,7 +130,7 @@ def upgrade(con: Connection, project: Project) -> None:
         return
     if Tables(con, grid).built_grid() != (grid.resolution, grid.horizon):
         return
-    from warehouse.store.graph.reading import read_graph
+    from warehouse.store.graph.loader import read_graph
 
     say("The shipped SQL has changed, with this version of metercast or with new kinds of data. Building it.")
     own = model_files(project.folder)
@@ -158,7 +158,7 @@ def _files_state(con: Connection, project: Project, options: BuildOptions) -> st
 
 
 def advance(con: Connection, project: Project, as_of: datetime | None) -> None:
-    """Brings the live models up to the newest data, with the SQL that the last `build` made live.
+    """Brings the live SQL models up to the newest data, with the SQL that the last `build` made live.
 
     Files edited since are left alone, so that work in progress never reaches a scheduled job.
     """

@@ -1,1 +1,1 @@
-"""Pieces that several models share."""
+"""Pieces that several estimators share."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from runners.models.base import Model
-from runners.models.parts.features import shares
+from runners.models.parts.steps import shares
 from runners.panel import Panel, Rows
 
 LOAD_HISTORY = "load history"

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.frames import per_distinct
-from warehouse.sources.problems import Ambiguous
 
 _MARKS_FOR_NONE = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\n")
 _SHORT_FOR_NONE = ("na", "n/a", "n.a.", "#n/a", "n/d", "nan")

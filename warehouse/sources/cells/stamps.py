@@ -12,9 +12,9 @@ from functools import lru_cache
 import polars as pl
 
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells.headings import OBIS
 from warehouse.sources.frames import per_distinct
-from warehouse.sources.problems import Ambiguous
 
 # Seconds in one unit, and from the Unix epoch to the count's zero.
 COUNTS = {

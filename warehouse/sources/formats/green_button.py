@@ -11,9 +11,9 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.formats.channels import Block, channels_table
 from warehouse.sources.formats.table import Table
-from warehouse.sources.problems import Ambiguous
 
 _WATT_HOURS = "72"
 # By the code in uom: a unit, and the power of ten that gives it.

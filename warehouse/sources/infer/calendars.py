@@ -2,12 +2,12 @@
 
 import re
 
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import sql_name
 from warehouse.sources.infer.columns import Column, Sample, Settings, names_of
 from warehouse.sources.infer.evidence.days import holds_day_types, names_holidays, suggests_period
 from warehouse.sources.infer.evidence.labels import is_flag
-from warehouse.sources.problems import Ambiguous
 
 _NOT_A_PLAN = re.compile(
     r"^(year|month|week|weekday|day|days|id|no|nr|row|index|duration|unnamed.*|column1)$"

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells.numbers import find_decimal
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.calendars import infer_calendar
@@ -17,7 +18,6 @@ from warehouse.sources.infer.meters import infer_meters
 from warehouse.sources.infer.tables import infer_table
 from warehouse.sources.infer.times import check_clock, infer_times
 from warehouse.sources.infer.weather import infer_weather
-from warehouse.sources.problems import Ambiguous
 
 _BY_KIND = {
     "meters": infer_meters,

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from warehouse.config.units import ENERGY_UNITS, POWER_UNITS, VOLUME_UNITS
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import spaced
 from warehouse.sources.infer.columns import Column, Sample, Settings, names_of
 from warehouse.sources.infer.evidence import numbers as evidence
-from warehouse.sources.problems import Ambiguous
 
 _MOST_REGISTERS = 24
 

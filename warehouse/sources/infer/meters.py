@@ -4,6 +4,7 @@ import re
 
 from warehouse.config.units import ENERGY_UNITS, POWER_UNITS, is_unit, meter_unit_in
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous, no_unit
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import Heading, plain, spaced
 from warehouse.sources.formats.table import Table
@@ -17,7 +18,6 @@ from warehouse.sources.infer.evidence.numbers import (
     running_among,
 )
 from warehouse.sources.infer.loads import choose_loads
-from warehouse.sources.problems import Ambiguous, no_unit
 
 _SIDES = ("imports", "exports", "ignore")
 

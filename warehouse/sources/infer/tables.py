@@ -1,10 +1,10 @@
 """Infers the settings of a user's own table: its name, and the columns that tell apart rows of one time."""
 
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import sql_name
 from warehouse.sources.infer.columns import Sample, Settings, names_of
 from warehouse.sources.infer.evidence.labels import key_columns
-from warehouse.sources.problems import Ambiguous
 
 
 def infer_table(sample: Sample, given: Settings) -> Settings:

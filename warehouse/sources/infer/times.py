@@ -9,13 +9,13 @@ import polars as pl
 
 from warehouse.config.section import file_zone_name
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import REPEAT, Heading
 from warehouse.sources.cells.stamps import RANGE_MARK, find_time_format, offset_text, parse_stamps, range_side
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.columns import Column, Sample, Settings, joined, names_of
 from warehouse.sources.infer.evidence import times as evidence
-from warehouse.sources.problems import Ambiguous
 
 _PARTS = (
     "year|yyyy|yr|ano|jahr|annee|anno",

@@ -1,6 +1,7 @@
 """Infers the settings of a weather file: which columns hold which variables, and in what units."""
 
 from warehouse.config.units import VARIABLES
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.formats.table import Table
@@ -9,7 +10,6 @@ from warehouse.sources.infer.evidence.labels import station_column
 from warehouse.sources.infer.evidence.numbers import counts_rows, day_columns
 from warehouse.sources.infer.evidence.weather import fitting_units, holds_numbers, holds_variable, unit_shown
 from warehouse.sources.infer.times import standard_time
-from warehouse.sources.problems import Ambiguous
 
 
 def infer_weather(sample: Sample, given: Settings) -> Settings:

@@ -18,7 +18,7 @@ from warehouse.errors import MetercastError
 from warehouse.sources.load.archive import Archived, changed_records, file_records
 from warehouse.sources.load.excerpts import Excerpt, Stack, end_of, open_excerpt
 from warehouse.sources.load.ledger import File, Source, save_files
-from warehouse.sources.load.plan import Work
+from warehouse.sources.load.plan import SourcePlan
 from warehouse.sources.load.statements import run, value
 from warehouse.sources.parse.rejects import FUTURE, OTHER_TABLE, STRAY, Rejects
 
@@ -33,7 +33,7 @@ _STACKED_PROOF = timedelta(days=1)
 _IS_OLD = pl.col("line") <= pl.col("last_old")
 
 
-def grown_files(con: Connection, work: Work) -> set[int]:
+def grown_files(con: Connection, work: SourcePlan) -> set[int]:
     """The ids of the files that have only gained rows, and whose older rows are all settled."""
     spec, grown = work.source.spec, {pending.file.file_id for pending in work.to_load if pending.old_size}
     if not grown or (isinstance(spec, CalendarSource) and spec.is_list):

@@ -9,11 +9,11 @@ import polars as pl
 from warehouse.config.project import Project
 from warehouse.config.sources import CalendarSource
 from warehouse.database import Connection
-from warehouse.sources.formats.opening import open_file
+from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.new_columns import History, follow_columns
 from warehouse.sources.load.ledger import File, Source, save_files
-from warehouse.sources.load.plan import FileToLoad, Work
+from warehouse.sources.load.plan import FileToLoad, SourcePlan
 from warehouse.sources.load.statements import fetch, run, value
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.source import read_records
@@ -26,7 +26,7 @@ class Archived:
     has_new_series: bool = False
 
 
-def archive_file(con: Connection, project: Project, work: Work, pending: FileToLoad) -> Archived | None:
+def archive_file(con: Connection, project: Project, work: SourcePlan, pending: FileToLoad) -> Archived | None:
     """Adds a file's records to history, less those that repeat what the same file said before.
 
     A query has to be run to tell whether its result has changed. If it has not, this gives None.

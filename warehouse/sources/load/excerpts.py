@@ -16,7 +16,7 @@ from warehouse.config.project import Project
 from warehouse.config.sources import FileSource, MeterSource
 from warehouse.errors import MetercastError
 from warehouse.sources import files, limits
-from warehouse.sources.formats.opening import open_file
+from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table, stem_of
 from warehouse.sources.load.plan import FileToLoad
 

@@ -26,7 +26,7 @@ def load_sources(
     plan = make_plan(con, project, parsed or {})
     failures = plan.failures
     if plan.changes_data and (keep_going or not failures):
-        from warehouse.sources.load.applying import apply_plan
+        from warehouse.sources.load.apply import apply_plan
 
         failures = failures + apply_plan(con, project, plan, keep_going=keep_going)
     elif not plan.changes_data and (restated := [file for work in plan.works for file in work.restated]):

@@ -45,7 +45,7 @@ class FileToLoad:
 
 
 @dataclass(frozen=True)
-class Work:
+class SourcePlan:
     """What a load does for one source. `before` is the source as stored, and `known` its stored files."""
 
     source: Source
@@ -59,12 +59,12 @@ class Work:
     def is_reread(self) -> bool:
         return self.before is not None and not self.source.reads_like(self.before)
 
-    def after_failure(self) -> "Work":
+    def after_failure(self) -> "SourcePlan":
         """What is left to do once a file has failed. New settings hold for all of the files or for none."""
         old = self.before
-        return Work(old, old, self.known) if old and old != self.source else self
+        return SourcePlan(old, old, self.known) if old and old != self.source else self
 
-    def without(self, failed: Container[int]) -> "Work":
+    def without(self, failed: Container[int]) -> "SourcePlan":
         good = [pending for pending in self.to_load if pending.file.file_id not in failed]
         return replace(self, to_load=good).after_failure() if len(good) < len(self.to_load) else self
 
@@ -72,7 +72,7 @@ class Work:
 @dataclass(frozen=True)
 class Plan:
     # Those for the sources that have just left the project file come first.
-    works: list[Work]
+    works: list[SourcePlan]
     failures: list[str]
     fingerprint: str
     settings_changed: bool
@@ -90,19 +90,21 @@ def make_plan(con: Connection, project: Project, parsed: Mapping[str, Parsed]) -
     file_ids = count(max((file.file_id for file in every), default=0) + 1)
     works, failures = [], []
     for source in current_sources(project, list(stored.values())):
-        work = Work(source, stored.pop(source.source_id, None), known[source.source_id])
+        work = SourcePlan(source, stored.pop(source.source_id, None), known[source.source_id])
         own = _look_at_files(work, project, file_ids, parsed)
         failures += own
         works.append(work.after_failure() if own else work)
     gone = (old for old in stored.values() if old.is_active)
-    works[:0] = [Work(replace(old, is_active=False), old, known[old.source_id]) for old in gone]
+    works[:0] = [SourcePlan(replace(old, is_active=False), old, known[old.source_id]) for old in gone]
     # Public holidays are kept some years ahead of today, so a new year is a change too.
     settings = project.file.model_dump_json(include={"project", "groups", "closures", *KINDS})
     fingerprint = hashlib.sha256(f"{settings}{date.today().year}".encode()).hexdigest()
     return Plan(works, failures, fingerprint, run(con, "ledger.applied") != [(fingerprint,)])
 
 
-def _look_at_files(work: Work, project: Project, file_ids: count, parsed: Mapping[str, Parsed]) -> list[str]:
+def _look_at_files(
+    work: SourcePlan, project: Project, file_ids: count, parsed: Mapping[str, Parsed]
+) -> list[str]:
     spec, failures, is_reread = work.source.spec, [], work.is_reread
     known = {file.path: file for file in work.known}
     paths = [spec.path] if spec.is_database else files.matching(project.folder, spec.path)

@@ -9,9 +9,9 @@ from warehouse.config.project import Project
 from warehouse.config.sources import MeterSource, WeatherSource
 from warehouse.database import Connection
 from warehouse.progress import count
-from warehouse.sources.load.estate import Estate
 from warehouse.sources.load.ledger import Source
 from warehouse.sources.load.netting import net_readings
+from warehouse.sources.load.project_tables import ProjectTables
 from warehouse.sources.load.statements import fetch, run
 from warehouse.sources.load.tables import refresh_tables
 from warehouse.sources.parse.records import BATCH_ROWS
@@ -38,13 +38,13 @@ def refresh_raw(
         corrected = sum(_refresh_readings(con, windows) for windows in batches)
     if "weather" in changed:
         _refresh_weather(con, project, sources)
-    estate, is_covered = Estate(con, project, sources), changed.get("meters", True)
+    tables, is_covered = ProjectTables(con, project, sources), changed.get("meters", True)
     if not (is_routine and is_covered) or corrected or "calendar" in changed:
-        estate.refresh(calendars_changed="calendar" in changed)
-    notices = estate.notices + (refresh_tables(con, project, sources) if "tables" in changed else [])
+        tables.refresh(calendars_changed="calendar" in changed)
+    notices = tables.notices + (refresh_tables(con, project, sources) if "tables" in changed else [])
     if corrected:
         notices.append(f"{count(corrected, 'earlier reading')} changed. `metercast loads` lists every load.")
-    return notices, estate.mistakes
+    return notices, tables.mistakes
 
 
 def _refresh_readings(con: Connection, windows: pl.DataFrame) -> int:

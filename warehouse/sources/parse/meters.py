@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.config.sources import MeterSource
 from warehouse.config.units import METER_UNITS, OTHER_QUANTITY, POWER_UNITS, VOLUME_UNITS, meter_unit_in
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous, no_unit
 from warehouse.sources.cells.headings import plain
 from warehouse.sources.cells.numbers import UNIT_SUFFIX, is_blank
 from warehouse.sources.formats.table import Table
@@ -16,7 +17,6 @@ from warehouse.sources.parse.records import checked, numbered_seconds, timed
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.rows import RowReader
 from warehouse.sources.parse.totals import without_totals
-from warehouse.sources.problems import Ambiguous, no_unit
 
 _QUARTER = timedelta(minutes=15)
 

@@ -16,6 +16,7 @@ from warehouse.config.sources import FileSource, MeterSource, TableSource, Weath
 from warehouse.config.units import METER_UNITS, POWER_UNITS, VARIABLES, VOLUME_UNITS, WEATHER_UNITS
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.frames import in_order, is_duplicated
 from warehouse.sources.parse import spans
 from warehouse.sources.parse.clock import (
@@ -28,7 +29,6 @@ from warehouse.sources.parse.clock import (
     with_instants,
 )
 from warehouse.sources.parse.rejects import STRAY, WALL, Rejects
-from warehouse.sources.problems import Ambiguous
 
 _INSTANT = pl.Datetime("us")
 WRITTEN: dict[Any, Any] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.background import prefetch
+from warehouse.batches import prefetch
 from warehouse.config.sources import NAME_LENGTH, FileSource
 from warehouse.errors import MetercastError
 from warehouse.sources import limits

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from warehouse.background import prefetch
+from warehouse.batches import prefetch
 from warehouse.config.sources import FileSource, MeterSource, file_zone
 from warehouse.errors import MetercastError
 from warehouse.sources.formats.table import Table

@@ -8,13 +8,13 @@ import polars as pl
 from warehouse.config.sources import WeatherSource
 from warehouse.config.units import VARIABLES, weather_unit
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells.numbers import WEATHER_SUFFIX, bare_weather
 from warehouse.sources.frames import per_distinct
 from warehouse.sources.parse.clock import DAY
 from warehouse.sources.parse.records import checked, timed
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.rows import RowReader
-from warehouse.sources.problems import Ambiguous
 
 _IMPOSSIBLE = "is outside the physical range of its variable"
 

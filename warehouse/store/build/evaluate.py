@@ -78,7 +78,7 @@ def bind(definition: Definition, relations: Mapping[str, str]) -> str:
 def create(
     con: Connection, node: Node, name: str, relations: Mapping[str, str], *, view: bool, where: str = "true"
 ) -> None:
-    with blaming(node):
+    with locating_errors(node):
         rows = f"{select(con, node, relations)} where {where}"
         con.execute(f"create or replace {'view' if view else 'table'} {name} as {rows}")
 
@@ -92,7 +92,7 @@ def narrowed(con: Connection, schema: str, relations: Mapping[str, str], conditi
             SOURCES.get(key, Source()).last_affected if "." in key else Relation.describe(con, relation).time
         )
         if time:
-            # A source and a model may share a name, and each must keep it for the SQL that qualifies by it.
+            # A source and a SQL model may share a name, and SQL may qualify a column by either.
             holder = identifier(f"{schema}_sources" if "." in key else schema)
             views[key] = f"{holder}.{identifier(key.rpartition('.')[2])}"
             con.execute(
@@ -103,7 +103,7 @@ def narrowed(con: Connection, schema: str, relations: Mapping[str, str], conditi
 
 
 @contextmanager
-def blaming(node: Node) -> Iterator[None]:
+def locating_errors(node: Node) -> Iterator[None]:
     """Reports a SQL error at its line in the user's own file."""
     try:
         yield

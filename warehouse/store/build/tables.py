@@ -16,7 +16,7 @@ from warehouse.store.build.relation import Relation
 from warehouse.store.facts import BEGINNING, Grid, check_as_of
 from warehouse.store.graph.node import Node, with_ancestors
 
-Work = Literal["built", "extended", "current"]
+Outcome = Literal["built", "extended", "current"]
 LOADED_READINGS = "loaded readings"
 """A parent that the loader marks as changed, in sql/statements/load_raw.sql."""
 _WATCH = "watch "
@@ -38,7 +38,7 @@ class Tables:
         return f"{self._schema(node.version)}.{identifier(node.name)}"
 
     def relation(self, node: Node) -> Relation:
-        with evaluate.blaming(node):
+        with evaluate.locating_errors(node):
             return Relation.describe(self.con, self.name(node))
 
     def inputs(self, node: Node) -> dict[str, str]:
@@ -86,7 +86,7 @@ class Tables:
     def changed_since_watched(self, parent: str) -> datetime | None:
         return self._stale.get(_WATCH + parent) if _WATCH + parent in self._parents else BEGINNING
 
-    def refresh(self, node: Node, *, full: bool = False) -> Work:
+    def refresh(self, node: Node, *, full: bool = False) -> Outcome:
         """Brings one node up to date. Its parents must be so already."""
         since = BEGINNING if full else self.stale_from(node)
         if since is None:
@@ -100,13 +100,13 @@ class Tables:
         )
         time = old.time if old else None
         changed: datetime | None = since if time else BEGINNING
-        work: Work = "extended" if time and since > BEGINNING else "built"
+        outcome: Outcome = "extended" if time and since > BEGINNING else "built"
         if not exists:
             self.con.execute(f"create schema if not exists {self._schema(node.version)}")
         if node.is_view or node.is_test:
             if since == BEGINNING:
                 evaluate.create(self.con, node, self.name(node), self.inputs(node), view=True)
-        elif time and work == "extended":
+        elif time and outcome == "extended":
             recent, rows = self._select_from(node, since), f"({self.rows_from(node, since)})"
             before = day_digests(self.con, rows, time)
             self.con.execute(f"delete from {self.name(node)} where {time} >= {evaluate.instant(since)}")
@@ -126,7 +126,7 @@ class Tables:
         self._unread.discard(node.version)
         if changed:
             self.mark_changed(node.version, changed)
-        return work
+        return outcome
 
     def _batches(self, node: Node, since: datetime) -> list[str]:
         if not unpacks_forecasts(node):
@@ -136,7 +136,7 @@ class Tables:
 
     def _insert(self, node: Node, rows: str, batches: Iterable[str]) -> None:
         for batch in batches:
-            with evaluate.blaming(node):
+            with evaluate.locating_errors(node):
                 self.con.execute(f"insert into {self.name(node)} from ({rows}) where {batch}")
 
     def rows_from(self, node: Node, since: datetime) -> str:

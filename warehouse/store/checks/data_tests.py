@@ -6,7 +6,7 @@ from datetime import datetime
 from warehouse.database import Connection
 from warehouse.errors import MetercastError
 from warehouse.printing import format_table
-from warehouse.store.build.evaluate import blaming, instant, scalar
+from warehouse.store.build.evaluate import instant, locating_errors, scalar
 from warehouse.store.build.relation import Relation
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import ARRIVAL_SECONDS, BEGINNING
@@ -18,7 +18,7 @@ _SAMPLE = 5
 
 def failing_rows(con: Connection, node: Node, rows: str) -> str | None:
     """A count and a sample of what the query returns, or None if it returns nothing."""
-    with blaming(node):
+    with locating_errors(node):
         total = scalar(con, f"select count(*) from ({rows})")
         if not total:
             return None

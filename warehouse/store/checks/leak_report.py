@@ -89,7 +89,11 @@ def _likely_line(leak: Leak) -> tuple[Node, int, str]:
             line, advice = min(suspects, key=lambda found: (found[0] > near, abs(found[0] - near)))
             return node, line, advice
     if len(leak.mismatch.keys) == 1:
-        return leak.node, own_line, "A row keyed by meter_id alone must never change. Key the model by origin"
+        return (
+            leak.node,
+            own_line,
+            "A row keyed by meter_id alone must never change. Key the row by origin",
+        )
     for key in sorted(set(leak.node.definition.sources) - SOURCES.keys()):
         advice = (
             f"A row of {key} is known at its known_at, so join on known_at <= origin. If its rows are plans, "
@@ -104,7 +108,7 @@ def _likely_line(leak: Leak) -> tuple[Node, int, str]:
     steps = leak.grid.horizon // leak.grid.resolution
     advice = (
         "A row keyed by ts is due at the earliest origin that forecasts it, so it must lag the load by "
-        f"at least {steps} intervals, plus any wait for readings. For anything newer, key the model by origin"
+        f"at least {steps} intervals, plus any wait for readings. For anything newer, key the row by origin"
     )
     return leak.node, own_line, advice
 

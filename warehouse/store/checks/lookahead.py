@@ -12,7 +12,7 @@ from warehouse.database import Connection, among, identifier, statement, transac
 from warehouse.errors import MetercastError
 from warehouse.progress import progress_bar
 from warehouse.store.build.differences import first_mismatch
-from warehouse.store.build.evaluate import blaming, instant
+from warehouse.store.build.evaluate import instant, locating_errors
 from warehouse.store.build.relation import Relation
 from warehouse.store.checks.cutoffs import Cutoff, choose_cutoffs
 from warehouse.store.checks.leak_report import Leak, describe_leak
@@ -57,7 +57,7 @@ def _find_leak(sandbox: Sandbox, relations: dict[Node, Relation], trial: Cutoff)
             rules = {"origin": f"origin <= {cutoff}", "ts": f"ts <= {last_step}", None: "true"}
             due = rules[relation.time] if node.is_feature else f"known_at <= {cutoff}"
             rebuilt = sandbox.name(schema, node)
-            with blaming(node):
+            with locating_errors(node):
                 mismatch = first_mismatch(con, relation, relation.name, rebuilt, f"{due} and {meters}")
             if mismatch:
                 return Leak(node, mismatch, trial.at, bool(trial.factor), grid)

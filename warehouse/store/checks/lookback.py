@@ -32,12 +32,12 @@ def check_lookback(sandbox: Sandbox, nodes: Sequence[Node]) -> None:
             parents = inputs if side == ">=" else {k: v for k, v in inputs.items() if k in definition.refs}
             partial = evaluate.select(con, node, inputs | evaluate.narrowed(con, "narrow", parents, visible))
             where = f"{relation.time} {side} {evaluate.instant(rows_edge)}"
-            with evaluate.blaming(node):
+            with evaluate.locating_errors(node):
                 con.execute(f"create or replace table narrow.result_rows as from ({partial}) where {where}")
                 unequal = count_unequal(con, relation, relation.name, "narrow.result_rows", where)
             if unequal:
                 raise MetercastError(
                     f"{definition.path}: its rows reach further than {setting} = {format_duration(declared)},"
                     f" so an hourly run would not give what a full build gives. Raise {setting} in config(), "
-                    "or remove lookback to rebuild the model whole."
+                    "or remove lookback to rebuild the SQL model whole."
                 )

@@ -159,7 +159,7 @@ def _matches_fleet(tables: Tables, sandbox: Sandbox, node: Node, meters: list[st
     relation = Relation.describe(sandbox.con, sandbox.name(FULL, node))
     if not node.is_feature:
         return True
-    with evaluate.blaming(node):
+    with evaluate.locating_errors(node):
         _copy(tables.con, f"from {tables.name(node)} where {among(meters)}", sandbox.con, "fleet")
     as_of = f"(select as_of from {FULL}_facts.meters as m where m.meter_id = rows.meter_id)"
     due = f"{relation.time} <= {as_of}" if relation.time else "true"

@@ -1,4 +1,4 @@
-"""Decides which models need the slow checks, runs them, and remembers what passed."""
+"""Decides which SQL models need the slow checks, runs them, and remembers what passed."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -30,7 +30,7 @@ def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again
         from warehouse.store.checks.lookback import check_lookback
         from warehouse.store.checks.sandbox import open_sandboxes, open_small_sandbox
 
-        say(f"Checking {count(len(features), 'model')} for look-ahead.")
+        say(f"Checking {count(len(features), 'SQL model')} for look-ahead.")
         if shipped := [node for node in features if node in trusted]:
             with open_small_sandbox(tables, project, shipped) as sandbox:
                 check_lookahead(sandbox, shipped, thorough=False)

@@ -9,9 +9,9 @@ from warehouse.database import Connection, identifier, literal
 from warehouse.errors import MetercastError, suggest
 from warehouse.printing import format_table
 from warehouse.store.build.differences import count_unequal
-from warehouse.store.build.evaluate import blaming
+from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.relation import Relation
-from warehouse.store.checks.shapes import Shapes
+from warehouse.store.checks.empty_warehouse import EmptyWarehouse
 from warehouse.store.graph.node import Node, with_ancestors
 from warehouse.store.graph.properties import Rows
 
@@ -26,10 +26,10 @@ _TYPES = {
 _KEYS = {"meter_id": "varchar"} | dict.fromkeys(("ts", "origin", "until", "known_at"), "timestamptz")
 
 
-def run_unit_test(shapes: Shapes, test: Node) -> None:
+def run_unit_test(empty: EmptyWarehouse, test: Node) -> None:
     """Raises MetercastError, with both sets of rows, if the result is not the one expected."""
-    con, case, place = shapes.con, shapes.graph.unit_tests[test.name], test.definition.path
-    model = Node(case.model, tuple(map(shapes.graph.node, case.model.refs)))
+    con, case, place = empty.con, empty.graph.unit_tests[test.name], test.definition.path
+    model = Node(case.model, tuple(map(empty.graph.node, case.model.refs)))
     seeds = {parent.name: parent for parent in model.parents if parent.definition.layer == "seeds"}
     relations = {}
     for key in (*case.model.refs, *case.model.sources):
@@ -39,13 +39,13 @@ def run_unit_test(shapes: Shapes, test: Node) -> None:
         schema = "given_sources" if "." in key else "given"
         relations[key] = f"{schema}.{identifier(key.rpartition('.')[2])}"
         rows = case.given.get(key) or Rows(format="sql", rows=seeds[key].definition.sql)
-        types, is_complete = _known_types(shapes, key)
-        with blaming(test):
+        types, is_complete = _known_types(empty, key)
+        with locating_errors(test):
             con.execute(f"create schema if not exists {schema}")
             _create(con, relations[key], rows, types, f"{place}: {key}" if is_complete else None)
-    with blaming(model):
-        con.execute(f"create or replace table actual as {shapes.select(model, relations)}")
-    with blaming(test):
+    with locating_errors(model):
+        con.execute(f"create or replace table actual as {empty.select(model, relations)}")
+    with locating_errors(test):
         types = Relation.describe(con, "actual").types
         compared = _create(con, "expected", case.expect, types, f"{place}: {model.name}") or list(types)
         relation = Relation("actual", {column: types[column] for column in compared})
@@ -54,15 +54,15 @@ def run_unit_test(shapes: Shapes, test: Node) -> None:
             raise MetercastError(f"{place}: {model.name} should give\n{expected}\nbut gives\n{actual}")
 
 
-def _known_types(shapes: Shapes, key: str) -> tuple[dict[str, str], bool]:
+def _known_types(empty: EmptyWarehouse, key: str) -> tuple[dict[str, str], bool]:
     """Gives an input's column types, and whether that is all of them: a table with no data hides some."""
-    below = [] if "." in key else with_ancestors([shapes.graph.node(key)])
-    is_complete = not shapes.unloaded & {
+    below = [] if "." in key else with_ancestors([empty.graph.node(key)])
+    is_complete = not empty.unloaded & {
         key,
         *(source for node in below for source in node.definition.sources),
     }
     try:
-        return shapes.relation(key).types, is_complete
+        return empty.relation(key).types, is_complete
     except MetercastError:
         if is_complete:
             raise

@@ -12,7 +12,7 @@ from warehouse.store.graph.node import Definition, Node
 
 if TYPE_CHECKING:
     from warehouse.store.graph.declared import UnitCase
-    from warehouse.store.graph.properties import Table
+    from warehouse.store.graph.properties import TableProperties
 
 _LAYERS = ("seeds", "staging", "series", "features", "marts", "tests", "unit_tests")
 
@@ -22,7 +22,7 @@ class Graph:
     nodes: dict[str, Node]
     """By name, parents first."""
     unit_tests: dict[str, UnitCase] = field(default_factory=dict)
-    sources: dict[str, Table] = field(default_factory=dict)
+    sources: dict[str, TableProperties] = field(default_factory=dict)
     """What the YAML files say of sources, by keys such as raw.readings."""
 
     def __iter__(self) -> Iterator[Node]:
@@ -30,7 +30,7 @@ class Graph:
 
     def node(self, name: str) -> Node:
         if name.lower() not in self.nodes:
-            raise UsageError(f"There is no model named {name}. {suggest(name, self.nodes)}")
+            raise UsageError(f"There is no SQL model named {name}. {suggest(name, self.nodes)}")
         return self.nodes[name.lower()]
 
 
@@ -40,13 +40,12 @@ def link(definitions: Mapping[str, Definition]) -> dict[str, Node]:
         for missing in set(definition.refs) - set(models):
             starts = (start for key, start, _ in definition.places or () if key == missing)
             line = next((definition.sql.count("\n", 0, start) + 1 for start in starts), None)
-            raise MetercastError(
-                f"{definition.place(line)}: there is no enabled model {missing}. {suggest(missing, models)}"
-            )
+            place, near = definition.place(line), suggest(missing, models)
+            raise MetercastError(f"{place}: there is no enabled SQL model {missing}. {near}")
     try:
         TopologicalSorter({name: definition.refs for name, definition in definitions.items()}).prepare()
     except CycleError as error:
-        raise MetercastError(f"These models form a cycle: {' -> '.join(error.args[1])}.") from None
+        raise MetercastError(f"These SQL models form a cycle: {' -> '.join(error.args[1])}.") from None
 
     nodes: dict[str, Node] = {}
 

@@ -8,7 +8,7 @@ from warehouse.errors import MetercastError
 from warehouse.store.graph.define import define
 from warehouse.store.graph.files import SqlFile
 from warehouse.store.graph.node import Definition, digest
-from warehouse.store.graph.properties import Rows, Table, UnitTest
+from warehouse.store.graph.properties import Rows, TableProperties, UnitTest
 from warehouse.store.graph.render import Renderer
 from warehouse.store.graph.tokens import references
 
@@ -26,7 +26,13 @@ class UnitCase:
 
 
 def data_tests(
-    table: Table, relation: str, path: str, renderer: Renderer, models: Collection[str], *, is_contract: bool
+    table: TableProperties,
+    relation: str,
+    path: str,
+    renderer: Renderer,
+    models: Collection[str],
+    *,
+    is_contract: bool,
 ) -> Iterator[Definition]:
     """`relation` is what ref() or source() gives for the table."""
     for name, test in table.all_tests(is_contract=is_contract):

@@ -100,7 +100,7 @@ def _one_statement(rendered: Rendered, path: str) -> str:
             raise MetercastError(f"{place}: this ) closes nothing.")
         if token.token_type == TokenType.SEMICOLON:
             if token is not found[-1]:
-                raise MetercastError(f"{place}: a model is one SELECT. Remove what follows the semicolon.")
+                raise MetercastError(f"{place}: a SQL model is one SELECT. Remove all after the semicolon.")
             return rendered.sql[: token.start]
     return rendered.sql
 

@@ -47,7 +47,7 @@ def model_files(folder: Path) -> dict[str, SqlFile]:
         if _NOT_MODELS.match(file.label):
             continue
         if not re.fullmatch(r"\w+", name):
-            raise MetercastError(f"{file.label}: name a model with letters, digits and _ only.")
+            raise MetercastError(f"{file.label}: name a SQL model with letters, digits and _ only.")
         if name in found:
             raise MetercastError(f"{file.label} and {found[name].label} are both named {name}. Rename one.")
         found[name] = file
@@ -86,7 +86,7 @@ def copy_shipped(project: Project, name: str) -> Path:
     """Copies a shipped SQL model into the project, where it replaces the shipped one."""
     shipped = model_files(SHIPPED)
     if (file := shipped.get(name.lower())) is None:
-        raise UsageError(f"No shipped model is named {name}. {suggest(name, shipped)}")
+        raise UsageError(f"No shipped SQL model is named {name}. {suggest(name, shipped)}")
     if existing := model_files(project.folder).get(name.lower()):
         raise MetercastError(f"{existing.path} is already in the project. Edit it there.")
     write_atomically(project.folder / file.label, file.path.read_bytes())

@@ -70,7 +70,7 @@ class Column(Tested):
     data_type: str | None = None
 
 
-class Table(Tested):
+class TableProperties(Tested):
     """What a YAML file says of a source's table."""
 
     columns: list[Column] = Field(default_factory=list)
@@ -98,14 +98,14 @@ class Table(Tested):
             yield re.sub(r"\W", "_", test.name or "_".join(filter(None, parts))).lower(), test
 
 
-class Model(Table):
+class ModelProperties(TableProperties):
     """What a YAML file says of a SQL model or a seed."""
 
     config: dict[str, Any] = Field(default_factory=dict)
 
 
 class Source(Named):
-    tables: list[Table] = Field(default_factory=list)
+    tables: list[TableProperties] = Field(default_factory=list)
 
 
 class Rows(Entry):
@@ -140,8 +140,8 @@ class UnitTest(Named):
 
 class Properties(Entry):
     version: Literal[2] = 2
-    models: list[Model] = Field(default_factory=list)
-    seeds: list[Model] = Field(default_factory=list)
+    models: list[ModelProperties] = Field(default_factory=list)
+    seeds: list[ModelProperties] = Field(default_factory=list)
     sources: list[Source] = Field(default_factory=list)
     unit_tests: list[UnitTest] = Field(default_factory=list)
 

@@ -160,7 +160,7 @@ def _as_macro(tag: re.Match[str]) -> str:
 
 def _ref(name: str) -> str:
     if not re.fullmatch(r"\w+", name):
-        raise ValueError(f"ref() takes a model's name, not {name!r}")
+        raise ValueError(f"ref() takes a SQL model's name, not {name!r}")
     return f'main."{name.lower()}"'
 
 

@@ -13,12 +13,12 @@ import polars as pl
 from warehouse.config.sources import FileSource
 from warehouse.database import identifier, literal
 from warehouse.errors import MetercastError, suggest
+from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells.headings import sql_name
 from warehouse.sources.cells.numbers import find_decimal, is_blank, parse_numbers
 from warehouse.sources.cells.stamps import find_time_format, is_stamp, parse_stamps
 from warehouse.sources.formats.delimited import decode, read_delimited
 from warehouse.sources.formats.table import Table, is_number
-from warehouse.sources.problems import Ambiguous
 from warehouse.store.graph.files import SqlFile
 from warehouse.store.graph.render import Rendered
 

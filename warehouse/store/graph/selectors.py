@@ -18,7 +18,7 @@ def select(graph: Graph, selected: Sequence[str], excluded: Sequence[str], recip
         names = {node.name for node in graph if node.definition.recipe in (None, recipe) and not node.is_test}
     names |= {node.name for node in graph if node.is_test and _is_test_of(node, names, bool(selected))}
     if excluded:
-        # A model cannot be brought up to date without its parents, so what is downstream goes too.
+        # A SQL model cannot be brought up to date without its parents, so what is downstream goes too.
         names -= _descendants(graph, _union(graph, excluded))
     if not names:
         raise UsageError("--exclude leaves nothing selected.")
@@ -35,7 +35,7 @@ def _union(graph: Graph, selectors: Sequence[str]) -> set[str]:
     for term in terms:
         matched = set.intersection(*(_match(graph, part) for part in term.split(",")))
         if not matched:
-            raise UsageError(f"{term} matches no model. {suggest(term.strip('+'), graph.nodes)}")
+            raise UsageError(f"{term} matches no SQL model. {suggest(term.strip('+'), graph.nodes)}")
         names |= matched
     return names
 
@@ -73,7 +73,7 @@ def _is_match(node: Node, selector: str) -> bool:
 
 
 def _descendants(graph: Graph, names: set[str], depth: float = math.inf) -> set[str]:
-    """The names and all below them, leaving out recipes' models that were not asked for."""
+    """The names and all below them, leaving out recipes' SQL models that were not asked for."""
     below = dict.fromkeys(names, 0)
     for node in graph:
         if steps := [

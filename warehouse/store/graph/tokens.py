@@ -69,7 +69,7 @@ def places(sql: str) -> tuple[tuple[str, int, int], ...]:
 
 
 def bare_tables(sql: str, models: Collection[str]) -> set[str]:
-    """The models that `sql` selects from by name alone."""
+    """The SQL models that `sql` selects from by name alone."""
     candidates = set(_bare_names(tokenize(sql))) & set(models)
     if not candidates:
         return set()

@@ -12,9 +12,9 @@ from warehouse.database import Connection, statement
 from warehouse.errors import MetercastError
 from warehouse.files import write_atomically
 from warehouse.store.checks.data_tests import has_grain
-from warehouse.store.checks.shapes import Shapes
+from warehouse.store.checks.empty_warehouse import EmptyWarehouse
 from warehouse.store.graph.node import Node, with_ancestors
-from warehouse.store.graph.properties import Table
+from warehouse.store.graph.properties import TableProperties
 from warehouse.store.inspect.lineage import Inputs, column_inputs
 
 Describe = Callable[[Node], Mapping[str, str]]
@@ -22,44 +22,44 @@ Describe = Callable[[Node], Mapping[str, str]]
 
 
 def write_docs(
-    con: Connection, shapes: Shapes, nodes: Sequence[Node], describe: Describe, path: Path
+    con: Connection, empty: EmptyWarehouse, nodes: Sequence[Node], describe: Describe, path: Path
 ) -> None:
     models = [node for node in with_ancestors(nodes) if not node.is_test]
-    tables = (f"raw.{table.name}" for table in shapes.project.file.tables)
+    tables = (f"raw.{table.name}" for table in empty.project.file.tables)
     sources = dict.fromkeys([*(key for node in models for key in node.definition.sources), *tables])
     # A recipe with features of its own trains on those alone.
     recipe = max(node.definition.recipe or "" for node in models) or None
     contents = {
         "models": [
-            *(_source(shapes, key) for key in sources),
+            *(_source(empty, key) for key in sources),
             *(
-                _model(shapes, n, describe) | {"isFeature": n.is_feature and n.definition.recipe == recipe}
+                _model(empty, n, describe) | {"isFeature": n.is_feature and n.definition.recipe == recipe}
                 for n in models
             ),
         ],
         "importances": con.execute(statement("docs_importances")).fetchall(),
     }
     template = jinja2.Template(Path(__file__).with_name("docs.html").read_text("utf-8"), autoescape=True)
-    write_atomically(path, template.render(project=shapes.project.folder.name, contents=contents))
+    write_atomically(path, template.render(project=empty.project.folder.name, contents=contents))
 
 
-def _source(shapes: Shapes, key: str) -> dict[str, Any]:
-    table = shapes.graph.sources.get(key, Table(name=key))
+def _source(empty: EmptyWarehouse, key: str) -> dict[str, Any]:
+    table = empty.graph.sources.get(key, TableProperties(name=key))
     columns = [
         {"name": name, "type": kind, "description": table.descriptions.get(name, ""), "inputs": []}
-        for name, kind in shapes.relation(key).types.items()
+        for name, kind in empty.relation(key).types.items()
     ]
     about = {"name": key, "layer": "sources", "kind": "source", "description": table.description}
-    return about | {"parents": [], "columns": columns, "tests": _tests(shapes, key)}
+    return about | {"parents": [], "columns": columns, "tests": _tests(empty, key)}
 
 
-def _model(shapes: Shapes, node: Node, describe: Describe) -> dict[str, Any]:
+def _model(empty: EmptyWarehouse, node: Node, describe: Describe) -> dict[str, Any]:
     definition = node.definition
     types, traced = dict.fromkeys(definition.columns, ""), {}
     # With no data, a table of the user's may not show the columns that this SQL model selects.
-    with suppress(*([MetercastError] if shapes.unloaded else [])):
-        types = shapes.relation(node.name).types
-        traced = column_inputs(node, lambda name: list(shapes.relation(name).types))
+    with suppress(*([MetercastError] if empty.unloaded else [])):
+        types = empty.relation(node.name).types
+        traced = column_inputs(node, lambda name: list(empty.relation(name).types))
     columns, descriptions = [], describe(node) if definition.layer == "marts" else definition.columns
     for name, kind in types.items():
         inputs = traced.get(name, Inputs(()))
@@ -79,12 +79,12 @@ def _model(shapes: Shapes, node: Node, describe: Describe) -> dict[str, Any]:
         "sql": "" if node.kind == "seed" else re.sub(r"\n\s*\n", "\n\n", definition.sql.strip()),
         "parents": [*definition.refs, *definition.sources],
         "columns": columns,
-        "tests": [*(["built in", "", text] for text in built_in), *_tests(shapes, node.name)],
+        "tests": [*(["built in", "", text] for text in built_in), *_tests(empty, node.name)],
     }
 
 
-def _tests(shapes: Shapes, name: str) -> list[list[str]]:
-    tests = (node for node in shapes.graph if node.is_test)
+def _tests(empty: EmptyWarehouse, name: str) -> list[list[str]]:
+    tests = (node for node in empty.graph if node.is_test)
     return [
         [test.kind, test.name, test.definition.description]
         for test in tests

@@ -5,10 +5,10 @@ from functools import partial
 
 from warehouse.config.project import Project
 from warehouse.printing import Row
-from warehouse.store.build.evaluate import blaming
+from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.tables import Tables
 from warehouse.store.checks.data_tests import check_grain, has_grain
-from warehouse.store.checks.running import Step, attempt, run_test
+from warehouse.store.checks.run_tests import Step, attempt, run_test
 from warehouse.store.checks.schedule import run_checks
 from warehouse.store.facts import BEGINNING
 from warehouse.store.graph.node import Node, with_ancestors
@@ -21,7 +21,7 @@ def preview(tables: Tables, node: Node, limit: int) -> tuple[list[str], list[Row
     relation = tables.relation(node)
     newest = f"(select max(as_of) from {tables.facts}.meters)"
     order = f"order by {relation.time} >= {newest}, {relation.time} desc, columns(*)" if relation.time else ""
-    with blaming(node):
+    with locating_errors(node):
         rows = tables.con.execute(f"from {relation.name} {order} limit {limit}").fetchall()
     return list(relation.types), list(rows)
 

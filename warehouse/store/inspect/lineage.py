@@ -12,7 +12,7 @@ from sqlglot.lineage import lineage
 from warehouse.store.graph.node import Node
 
 Columns = Callable[[str], list[str]]
-"""The column names of a model or source, by its name."""
+"""The column names of a SQL model or source, by its name."""
 
 
 @dataclass(frozen=True)

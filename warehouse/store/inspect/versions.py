@@ -1,4 +1,4 @@
-"""A model's past: listing its versions, comparing two, and going back to one."""
+"""A SQL model's past: listing its versions, comparing two, and going back to one."""
 
 import difflib
 from collections.abc import Iterator
@@ -77,7 +77,7 @@ def sql_diff(old: Node, new: Node) -> str:
     before, after = (node.definition.sql.strip().splitlines() for node in (old, new))
     old_label, new_label = (f"{node.name} {node.version}" for node in (old, new))
     lines = difflib.unified_diff(before, after, old_label, new_label, lineterm="")
-    return "\n".join(lines) or "The model's own SQL is the same."
+    return "\n".join(lines) or "Its own SQL is the same."
 
 
 def data_diff(tables: Tables, old: Node, new: Node) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What the torch models share: sizes, training that keeps the best epoch, and forecasting in batches."""
+"""What the torch estimators share: sizes, training that keeps the best epoch, and forecasting in batches."""
 
 from abc import abstractmethod
 from collections.abc import Mapping

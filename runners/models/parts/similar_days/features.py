@@ -25,7 +25,7 @@ RECENT_MEANS = np.array(
 def learn_moments(panel: Panel, origins: Rows) -> Values:
     """(2, features): each one's mean and deviation at the training origins.
 
-    Both are NaN for a feature that never varied there. A model has learnt nothing about such a feature, so
+    Both are NaN for a feature that never varied there. Nothing has been learnt about such a feature, so
     it stays hidden until a later fit.
     """
     some = origins[:: len(origins) // 50_000 * 6 + 1]

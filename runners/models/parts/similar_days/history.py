@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from runners.panel import Panel, Rows, Values
 
 DAYS = 35
-"""How many earlier days the models compare with."""
+"""How many earlier days the estimators compare with."""
 
 CONTEXT_DAYS = DAYS + 3
 

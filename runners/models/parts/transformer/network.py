@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from safetensors.numpy import load, save
 
-from runners.models.parts.transformer.copying import copy_days, copy_keys, hourly_output, split_heads
+from runners.models.parts.transformer.copy_attention import copy_days, copy_keys, hourly_output, split_heads
 from runners.models.parts.transformer.inputs import History, Query
 from runners.models.parts.transformer.operations import (
     Array,

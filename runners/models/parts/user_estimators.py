@@ -10,9 +10,9 @@ from safetensors.numpy import load, save
 from sklearn.base import clone
 
 from runners.models.base import Forecast, Model
-from runners.models.parts.features import sample_steps, whole_horizons
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.scaling import scaled, standard, unscaled
+from runners.models.parts.steps import sample_steps, whole_horizons
 from runners.panel import Panel, Rows, Values
 from warehouse.errors import MetercastError, UsageError
 
@@ -21,7 +21,7 @@ _MOST_EXAMPLES = 100_000
 _TRUSTED = ("sklearn", "numpy", "scipy", "xgboost")
 
 
-def imported_model(path: str) -> type[Model]:
+def import_estimator(path: str) -> type[Model]:
     try:
         found = resolve_name(path)
     except (ImportError, AttributeError, ValueError) as error:
@@ -41,11 +41,11 @@ def imported_model(path: str) -> type[Model]:
         raise UsageError(f"{path} needs arguments ({error}). Make one in a module, and name that.") from None
     own = [(name, Any, field(default=_AS_IT_IS)) for name in prototype.get_params() if name != "seed"]
     namespace = {"prototype": prototype, "path": path}
-    return make_dataclass("Imported", own, bases=(Estimator,), namespace=namespace, kw_only=True)
+    return make_dataclass("Imported", own, bases=(SklearnRegressor,), namespace=namespace, kw_only=True)
 
 
 @dataclass(kw_only=True)
-class Estimator(Model):
+class SklearnRegressor(Model):
     """One regressor for all steps. A row is an origin's features, a step's features and the step's number.
 
     Inputs and target are standardised, and nothing is missing. The regressor's parameters are its settings.

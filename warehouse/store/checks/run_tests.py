@@ -43,11 +43,11 @@ def run_unit_tests(con: Connection, project: Project, graph: Graph, nodes: Seque
     """Runs the unit tests among the nodes, going on past a failure."""
     if not (tests := [node for node in nodes if node.is_unit_test]):
         return []
-    from warehouse.store.checks.shapes import open_shapes
+    from warehouse.store.checks.empty_warehouse import open_empty_warehouse
     from warehouse.store.checks.unit_tests import run_unit_test
 
-    with open_shapes(con, project, graph) as shapes:
-        return [attempt(test.name, test.kind, partial(run_unit_test, shapes, test)) for test in tests]
+    with open_empty_warehouse(con, project, graph) as empty:
+        return [attempt(test.name, test.kind, partial(run_unit_test, empty, test)) for test in tests]
 
 
 def attempt(name: str, kind: str, test: Callable[[], object]) -> Step:

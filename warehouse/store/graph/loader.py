@@ -12,7 +12,7 @@ from warehouse.store.graph.declared import UnitCase, data_tests, unit_test
 from warehouse.store.graph.define import define
 from warehouse.store.graph.files import SHIPPED, SqlFile, macro_files, model_files, yaml_files
 from warehouse.store.graph.node import Definition, digest
-from warehouse.store.graph.properties import Model, Properties, Table, read_properties
+from warehouse.store.graph.properties import ModelProperties, Properties, TableProperties, read_properties
 from warehouse.store.graph.render import Rendered, Renderer
 
 
@@ -46,7 +46,7 @@ class _Reader:
         self.project, self.pins = project, pins
         self.definitions = dict(pins)
         self.unit_tests: dict[str, UnitCase] = {}
-        self.sources: dict[str, Table] = {}
+        self.sources: dict[str, TableProperties] = {}
 
         folders = list(dict.fromkeys([SHIPPED, project.folder]))
         shipped = model_files(SHIPPED)
@@ -66,7 +66,7 @@ class _Reader:
         self.setting = digest(variables, tables, sorted(self.models), self.shared_text)
 
     def define_models(self, reusable: Mapping[str, Definition]) -> None:
-        described: dict[str, Model] = {}
+        described: dict[str, ModelProperties] = {}
         for path, properties in self.properties.items():
             for model in (*properties.models, *properties.seeds):
                 self._check_is_model(model.name, path)
@@ -74,7 +74,7 @@ class _Reader:
         for name, file in self.files.items():
             if name in self.pins:
                 continue
-            model, layer = described.get(name, Model(name=name)), self.layers[name]
+            model, layer = described.get(name, ModelProperties(name=name)), self.layers[name]
             content = file.path.read_bytes().decode("latin-1")
             owner: dict = {"is_shipped": file.is_shipped, "in_checkout": self.project.folder == SHIPPED}
             environment = dict(os.environ) if "env_var" in content + self.shared_text else None
@@ -114,7 +114,7 @@ class _Reader:
         rendered = self.renderer.render(file.text(), file.label)
         return replace(rendered, config={**config, **rendered.config})
 
-    def _add_data_tests(self, table: Table, call: str, path: str, is_contract: bool) -> None:
+    def _add_data_tests(self, table: TableProperties, call: str, path: str, is_contract: bool) -> None:
         relation = self.renderer.render(f"{{{{ {call} }}}}", path).sql
         for test in data_tests(table, relation, path, self.renderer, self.models, is_contract=is_contract):
             self._add(test)
@@ -126,4 +126,4 @@ class _Reader:
 
     def _check_is_model(self, name: str, path: str) -> None:
         if name.lower() not in self.models:
-            raise MetercastError(f"{path}: there is no model {name}. {suggest(name, self.models)}")
+            raise MetercastError(f"{path}: there is no SQL model {name}. {suggest(name, self.models)}")

@@ -27,9 +27,8 @@ from warehouse.config.sources import (
 from warehouse.errors import MetercastError, UsageError
 from warehouse.progress import progress_bar, say
 from warehouse.sources import files
-from warehouse.sources.earlier import earlier_source, remembered
-from warehouse.sources.editing import adopt, with_source
-from warehouse.sources.formats.opening import open_file
+from warehouse.sources.ambiguous import Ambiguous
+from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.columns import Settings
 from warehouse.sources.infer.layout import infer_settings
@@ -39,7 +38,8 @@ from warehouse.sources.load.plan import Parsed
 from warehouse.sources.parse.clock import DAY
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.source import read_records
-from warehouse.sources.problems import Ambiguous
+from warehouse.sources.previous_source import earlier_source, remembered
+from warehouse.sources.project_file import adopt, with_source
 from warehouse.sources.questions import LISTS, Ask, answered, without_dead_ends
 from warehouse.sources.summary import summarise
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from warehouse.commands.building import (
+from warehouse.commands.build import (
     check_option,
     chosen,
     format_option,
@@ -28,7 +28,7 @@ from warehouse.progress import count, say
 
 if TYPE_CHECKING:
     from warehouse.database import Connection
-    from warehouse.store.checks.running import Step
+    from warehouse.store.checks.run_tests import Step
     from warehouse.store.graph.dag import Graph
     from warehouse.store.graph.node import Node
 
@@ -70,7 +70,7 @@ def ls(style: str, **selection: Any) -> None:
 @click.command("compile")
 @selection_options
 def compile_models(**selection: Any) -> None:
-    """Print the models' SQL, as rendered."""
+    """Print the SQL models, with their Jinja rendered."""
     with _files(**chosen(selection)) as (_, _, nodes):
         for node in (node for node in nodes if not node.is_unit_test):
             click.echo(f"-- {node.definition.path}\n{node.definition.sql.strip()}\n;\n")
@@ -81,13 +81,13 @@ def compile_models(**selection: Any) -> None:
 @click.option("--limit", default=5, type=click.IntRange(0), help="How many rows.")
 @format_option
 def show(limit: int, style: str, **selection: Any) -> None:
-    """Preview a model's newest rows from its file as it stands. Nothing is made live."""
+    """Preview a SQL model's newest rows from its file as it stands. Nothing is made live."""
     from warehouse.session import drafting
     from warehouse.store.inspect.drafts import preview
 
     options = chosen(selection)
     if not options["select"]:
-        raise click.UsageError("Name a model: `metercast show load_filled`.")
+        raise click.UsageError("Name a SQL model: `metercast show load_filled`.")
     with drafting(current_project(), options["target"]) as tables:
         _, nodes = _selected(tables.con, options)
         for node in [node for node in nodes if not node.is_test] or nodes:
@@ -121,7 +121,7 @@ def test_models(as_json: bool, **selection: Any) -> None:
 def _run_tests(options: dict[str, Any]) -> list[Step]:
     from warehouse.session import drafting
     from warehouse.sources.files import matching
-    from warehouse.store.checks.running import Step, run_unit_tests
+    from warehouse.store.checks.run_tests import Step, run_unit_tests
     from warehouse.store.facts import has_readings
     from warehouse.store.inspect.drafts import run_data_tests
 
@@ -205,13 +205,13 @@ def rollback(model: str, version: str | None, release: bool, **options: Any) -> 
 @vars_option
 @target_option
 def lineage(subject: str, **options: Any) -> None:
-    """Trace a model or a column down to the sources, and up to the trained models."""
-    from warehouse.store.checks.shapes import open_shapes
-    from warehouse.store.inspect.tracing import Tracer
+    """Trace a SQL model or a column back to the sources, and on to the model versions that use it."""
+    from warehouse.store.checks.empty_warehouse import open_empty_warehouse
+    from warehouse.store.inspect.trace import Tracer
 
     model, _, column = subject.partition(".")
-    with _files(**options) as (con, graph, _), open_shapes(con, current_project(), graph) as shapes:
-        click.echo("\n".join(Tracer(con, shapes).lines(model, column or None)))
+    with _files(**options) as (con, graph, _), open_empty_warehouse(con, current_project(), graph) as empty:
+        click.echo("\n".join(Tracer(con, empty).lines(model, column or None)))
 
 
 @click.command()
@@ -219,19 +219,19 @@ def lineage(subject: str, **options: Any) -> None:
 def docs(**options: Any) -> None:
     """Write published/docs.html, one searchable page that describes every SQL model."""
     from warehouse.publishing.tables import column_comments
-    from warehouse.store.checks.shapes import open_shapes
+    from warehouse.store.checks.empty_warehouse import open_empty_warehouse
     from warehouse.store.inspect.docs import write_docs
 
     project = current_project()
-    with _files(**options) as (con, graph, nodes), open_shapes(con, project, graph) as shapes:
-        write_docs(con, shapes, nodes, column_comments, project.published / "docs.html")
+    with _files(**options) as (con, graph, nodes), open_empty_warehouse(con, project, graph) as empty:
+        write_docs(con, empty, nodes, column_comments, project.published / "docs.html")
     click.echo(project.published / "docs.html")
 
 
 @click.command()
 @click.argument("model")
 def copy(model: str) -> None:
-    """Copy a shipped model into the project, for editing."""
+    """Copy a shipped SQL model into the project, for editing."""
     from warehouse.store.graph.files import copy_shipped
 
     click.echo(copy_shipped(current_project(), model))

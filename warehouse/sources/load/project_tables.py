@@ -24,7 +24,7 @@ from warehouse.sources.load.statements import run
 _CALENDAR_USES: dict[str, Any] = {"source_id": int, "meter_id": str, "names": list[str], "period": str}
 
 
-class Estate:
+class ProjectTables:
     """Collects `mistakes` and `notices` as it writes."""
 
     def __init__(self, con: Connection, project: Project, sources: Sequence[Source]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from warehouse.config.project import Project
 from warehouse.database import Connection, identifier, open_duckdb
 from warehouse.migrations import migrate
-from warehouse.store.build.evaluate import bind, blaming, inputs
+from warehouse.store.build.evaluate import bind, inputs, locating_errors
 from warehouse.store.build.relation import Relation
 from warehouse.store.facts import Grid, create_as_of_views, raw_tables, source_view
 from warehouse.store.graph.dag import Graph
@@ -18,7 +18,7 @@ _INSTANTS = dict.fromkeys(("ts", "until", "known_at"), "timestamptz")
 
 
 @dataclass
-class Shapes:
+class EmptyWarehouse:
     con: Connection
     project: Project
     graph: Graph
@@ -32,7 +32,7 @@ class Shapes:
             return Relation.describe(self.con, source_view(name, "facts"))
         for node in with_ancestors([self.graph.nodes[name]]):
             if node not in self._made:
-                with blaming(node):
+                with locating_errors(node):
                     self.con.execute(f"create table {_name(node)} as from ({self.select(node, {})}) limit 0")
                 self._made.add(node)
         return Relation.describe(self.con, _name(self.graph.nodes[name]))
@@ -44,7 +44,7 @@ class Shapes:
 
 
 @contextmanager
-def open_shapes(warehouse: Connection, project: Project, graph: Graph) -> Iterator[Shapes]:
+def open_empty_warehouse(warehouse: Connection, project: Project, graph: Graph) -> Iterator[EmptyWarehouse]:
     with closing(open_duckdb(project=project)) as con:
         migrate(con)
         loaded, unloaded = raw_tables(warehouse), set()
@@ -59,9 +59,9 @@ def open_shapes(warehouse: Connection, project: Project, graph: Graph) -> Iterat
             columns = ", ".join(f"{identifier(column)} {kind}" for column, kind in types.items())
             con.execute(f"create table if not exists {key} ({columns})")
         create_as_of_views(con, "facts", Grid.of(project), None)
-        con.execute("create schema shapes")
-        yield Shapes(con, project, graph, unloaded)
+        con.execute("create schema empty_models")
+        yield EmptyWarehouse(con, project, graph, unloaded)
 
 
 def _name(node: Node) -> str:
-    return f"shapes.{identifier(node.name)}"
+    return f"empty_models.{identifier(node.name)}"

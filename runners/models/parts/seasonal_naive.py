@@ -11,7 +11,7 @@ from runners.panel import Panel, Rows
 
 
 @dataclass(kw_only=True)
-class Repeating(Model):
+class SeasonalNaive(Model):
     """With less history than its period it repeats the whole days that there are, or else the last load."""
 
     pooled: ClassVar[bool] = True

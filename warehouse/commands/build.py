@@ -18,7 +18,7 @@ from warehouse.errors import MetercastError
 from warehouse.progress import say
 
 if TYPE_CHECKING:
-    from warehouse.store.checks.running import Step
+    from warehouse.store.checks.run_tests import Step
 
 
 def _parse_vars(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, Any]:
@@ -118,7 +118,7 @@ def chosen(selection: dict[str, Any]) -> dict[str, Any]:
 def query(sql: str, style: str, target: str) -> None:
     """Read the warehouse with SQL."""
     from warehouse.printing import write_rows
-    from warehouse.querying import querying
+    from warehouse.query import querying
 
     with querying(current_project(), sql, target) as (columns, rows):
         write_rows(sys.stdout, columns, rows, style)

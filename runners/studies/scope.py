@@ -35,7 +35,7 @@ def backtested(session: Session, meter_ids: Sequence[str], models: Sequence[str]
     if not rows.height:
         raise MetercastError("There is no backtest yet. Run `metercast train` first.")
     meter_ids = among_known("backtested meter", meter_ids, set(rows["meter_id"]))
-    models = among_known("backtested model", models, set(rows["model"]))
+    models = among_known("backtested estimator", models, set(rows["model"]))
     found = []
     for (meter_id,), own in rows.group_by("meter_id", maintain_order=True):
         ranked = own["model"].to_list()

@@ -11,9 +11,9 @@ from warehouse.sources.load.appended import archive_appended, grown_files
 from warehouse.sources.load.archive import Archived, archive_file
 from warehouse.sources.load.excerpts import alone, one_meter_each, stacks
 from warehouse.sources.load.ledger import save_files, save_source
-from warehouse.sources.load.plan import FileToLoad, Plan, Work
+from warehouse.sources.load.plan import FileToLoad, Plan, SourcePlan
 from warehouse.sources.load.refresh import refresh_raw
-from warehouse.sources.load.rereading import drop_misread, place_again
+from warehouse.sources.load.reread import drop_misread, place_again
 from warehouse.sources.load.statements import run
 
 _NOUNS = {"meters": "reading", "weather": "weather value", "calendar": "calendar value", "tables": "value"}
@@ -31,7 +31,7 @@ def apply_plan(con: Connection, project: Project, plan: Plan, *, keep_going: boo
     """
     failures: dict[int, str] = {}
     while True:
-        attempt = _Pass(con, project, failures)
+        attempt = _Attempt(con, project, failures)
         with suppress(_Undone):
             with transaction(con):
                 attempt.apply(plan)
@@ -43,7 +43,7 @@ def apply_plan(con: Connection, project: Project, plan: Plan, *, keep_going: boo
             return [*failures.values(), *attempt.mistakes]
 
 
-class _Pass:
+class _Attempt:
     """One attempt at a load, inside one transaction."""
 
     def __init__(self, con: Connection, project: Project, failures: dict[int, str]) -> None:
@@ -91,7 +91,7 @@ class _Pass:
         for notice in dict.fromkeys(self.notices):
             say(notice)
 
-    def _apply_work(self, work: Work) -> None:
+    def _apply_work(self, work: SourcePlan) -> None:
         con, spec = self.con, work.source.spec
         if work.source != work.before:
             save_source(con, work.source)
@@ -109,7 +109,7 @@ class _Pass:
             self._touch_all(work)
         self._archive(work)
 
-    def _archive(self, work: Work) -> None:
+    def _archive(self, work: SourcePlan) -> None:
         """Grown files are tried in stacks, then each alone, and at last read whole like any other file."""
         con, project, spec = self.con, self.project, work.source.spec
         grown, done = grown_files(con, work), dict[int, Archived]()
@@ -132,5 +132,5 @@ class _Pass:
         except MetercastError as error:
             self.failures.setdefault(pending.file.file_id, str(error))
 
-    def _touch_all(self, work: Work) -> None:
+    def _touch_all(self, work: SourcePlan) -> None:
         run(self.con, "changes.add_sources", work.source.spec.kind, work.source.source_id)

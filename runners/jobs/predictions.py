@@ -12,13 +12,13 @@ from runners.ensemble.bands import RECENT_DAYS, first_open_day, recent_scale
 from runners.ensemble.blending import limits, never_negative
 from runners.frames import read_panels
 from runners.jobs.job import Job
-from runners.jobs.missing import features_run_out, lacks_weather
+from runners.jobs.missing_inputs import features_run_out, lacks_weather
 from runners.models.catalogue import BASELINES
 from runners.panel import Panel
 from runners.registry.serving import serve
 from runners.registry.version import ModelVersion, load_version
 from runners.workers import Failure, Workers
-from warehouse.background import prefetch
+from warehouse.batches import prefetch
 from warehouse.config.project import Project
 from warehouse.errors import DamagedVersionError, MetercastError
 from warehouse.progress import count, say, warn

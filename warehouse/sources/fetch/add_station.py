@@ -10,11 +10,11 @@ from warehouse.config.project import Project, parse_project
 from warehouse.database import connect
 from warehouse.errors import MetercastError, UsageError
 from warehouse.progress import say
-from warehouse.sources.editing import save, with_source
 from warehouse.sources.fetch.services import VARIABLES, credit
 from warehouse.sources.fetch.stations import fetch_weather
 from warehouse.sources.load.loader import load_sources
 from warehouse.sources.load.statements import value
+from warehouse.sources.project_file import save, with_source
 
 
 def fetch_and_load(project: Project, given: dict[str, Any], since: date | None) -> str:

@@ -9,16 +9,16 @@ from warehouse.config.project import Project
 from warehouse.config.sources import file_zone
 from warehouse.database import Connection
 from warehouse.errors import MetercastError
-from warehouse.sources.formats.opening import open_file
+from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.load.archive import file_records
 from warehouse.sources.load.ledger import File, Source
-from warehouse.sources.load.plan import Work
+from warehouse.sources.load.plan import SourcePlan
 from warehouse.sources.load.statements import fetch, run, value
 from warehouse.sources.parse.records import BATCH_ROWS, place
 from warehouse.sources.parse.rejects import Rejects
 
 
-def drop_misread(con: Connection, project: Project, work: Work, file: File) -> None:
+def drop_misread(con: Connection, project: Project, work: SourcePlan, file: File) -> None:
     """Deletes the records that the old settings read from the file, if the new settings read others."""
 
     def read(source: Source) -> Iterator[pl.DataFrame]:
@@ -37,7 +37,7 @@ def drop_misread(con: Connection, project: Project, work: Work, file: File) -> N
     run(con, "records.drop_misread", file.file_id)
 
 
-def place_again(con: Connection, work: Work) -> str:
+def place_again(con: Connection, work: SourcePlan) -> str:
     """Applies the present unit, zone, stamp and name to all of a source's history, and says so."""
     assert work.before is not None
     old, spec, file_ids = work.before.spec, work.source.spec, [file.file_id for file in work.known]

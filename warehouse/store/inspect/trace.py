@@ -6,17 +6,17 @@ from functools import cache
 from warehouse.database import Connection, statement
 from warehouse.errors import UsageError, suggest
 from warehouse.store.build.ledger import Ledger
-from warehouse.store.checks.shapes import Shapes
+from warehouse.store.checks.empty_warehouse import EmptyWarehouse
 from warehouse.store.inspect.lineage import column_inputs
 
 Place = tuple[str, str | None]
-"""A model or source, and a column of it. "*" is any column."""
+"""A SQL model or source, and a column of it. "*" is any column."""
 
 
 class Tracer:
-    def __init__(self, con: Connection, shapes: Shapes) -> None:
-        self._con, self._graph = con, shapes.graph
-        self._columns = cache(lambda name: list(shapes.relation(name).types))
+    def __init__(self, con: Connection, empty: EmptyWarehouse) -> None:
+        self._con, self._graph = con, empty.graph
+        self._columns = cache(lambda name: list(empty.relation(name).types))
         self._inputs = cache(lambda name: column_inputs(self._graph.nodes[name], self._columns))
 
     def lines(self, name: str, column: str | None) -> Iterator[str]:
@@ -25,11 +25,11 @@ class Tracer:
         yield "Comes from:"
         yield from self._upstream((node.name, column), 1, set())
         reached = self._downstream((node.name, column))
-        yield "Feeds:" if reached.keys() - {(node.name, column)} else "Feeds no other model."
+        yield "Feeds:" if reached.keys() - {(node.name, column)} else "Feeds no other SQL model."
         yield from (
             f"  {_label(place)}{doubt}" for place, doubt in reached.items() if place != (node.name, column)
         )
-        yield "Trained models that use it:"
+        yield "Model versions that use it:"
         yield from self._trained({model for model, _ in reached}) or ["  none"]
 
     def _spelt(self, name: str, column: str) -> str:
