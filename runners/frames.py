@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from runners.panel import Panel, Rows
+from warehouse.batches import batched
 from warehouse.config.project import Project
 from warehouse.features import FeatureSet
 from warehouse.session import Grid, Session
@@ -29,7 +30,7 @@ def read_panel(
     With `last_only`, the panel need serve only each meter's last origin.
     """
     reader, grid = session.frames(features, meter_ids, context, last_only=last_only), session.grid
-    meters, horizon = reader.meters, grid.horizon // grid.resolution
+    meters = reader.meters
     lengths = (meters["stop"] - meters["start"]).to_numpy()
     length = paired = int(lengths.sum())
     series = _side_by_side(reader.series(), length, _any_type)
@@ -39,14 +40,14 @@ def read_panel(
         shared = np.arange(length) + np.repeat((meters["shared_start"] - meters["start"]).to_numpy(), lengths)
         series, paired = series.with_columns(shared_origin=shared), int(shared.max(initial=-1)) + 1
     grains = []
-    for grain, rows in (("origin", length), ("ts", length), ("pair", paired * horizon)):
+    for grain, rows in (("origin", length), ("ts", length), ("pair", paired * grid.steps)):
         models = dict.fromkeys(feature.model for feature in features.features if feature.grain == grain)
         place = partial(_finite_numbers, as_nulls=grain != "pair" or not features.shares_pairs)
         grains.append(_side_by_side(map(reader.feature_model, models), rows, place))
     by_origin, by_ts, by_pair = grains
     return Panel(
-        86400 // grid.resolution,
-        horizon,
+        grid.steps_per_day,
+        grid.steps,
         meters.drop("shared_start"),
         series,
         by_origin,
@@ -106,13 +107,7 @@ def _finite_numbers(frame: pl.DataFrame, rows: Rows, length: int, *, as_nulls: b
 def meters_per_batch(
     features: FeatureSet, grid: Grid, span: timedelta, meters: pl.DataFrame, budget: int = BATCH_VALUES
 ) -> int:
-    horizon = grid.horizon // grid.resolution
     copies = meters.n_unique(["station", "as_of"]) / meters.height if features.shares_pairs else 1
-    values = 10 + sum(
-        (f.width or 1) * (horizon * copies if f.grain == "pair" else 1) for f in features.features
-    )
-    return max(1, int(budget / (values * (span.total_seconds() / grid.resolution + horizon))))
-
-
-def batched(meter_ids: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (meter_ids[start : start + size] for start in range(0, len(meter_ids), size))
+    rows = {"origin": 1, "ts": 1, "pair": grid.steps * copies}
+    values = 10 + sum((feature.width or 1) * rows[feature.grain] for feature in features.features)
+    return max(1, int(budget / (values * (span.total_seconds() / grid.resolution + grid.steps))))

@@ -65,6 +65,10 @@ class Panel:
         """Each row's ts, in seconds from 1970."""
         return self.series["ts"].dt.epoch("s").to_numpy()
 
+    def features(self, grain: str) -> pl.DataFrame:
+        """The frame `by_origin`, `by_ts` or `by_pair`, for the grain "origin", "ts" or "pair"."""
+        return getattr(self, f"by_{grain}")
+
     def meter_of(self, origins: Rows) -> Rows:
         """For each origin, its meter's position in `meters`."""
         return np.searchsorted(self.meters["stop"].to_numpy(), origins, side="right")

@@ -17,7 +17,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import duckdb
 
 from warehouse.config.project import PROJECT_FILE, Project, read_project
-from warehouse.database import SHIPPED_SQL, Connection, connect, literal, warehouse_file
+from warehouse.database import SHIPPED_SQL, Connection, connect, first_column, literal, scalar, warehouse_file
 from warehouse.errors import MetercastError
 from warehouse.files import replacing
 from warehouse.lock import job_lock
@@ -112,8 +112,7 @@ def restore_backup(folder: Path, backup: Path) -> Path | None:
 
 def _write_parquet(con: Connection, table: str, path: Path) -> str:
     with replacing(path) as draft:
-        sql = f"copy (from {table}) to {literal(draft)} (format parquet, compression zstd)"
-        [(rows,)] = con.execute(sql).fetchall()
+        rows = scalar(con, f"copy (from {table}) to {literal(draft)} (format parquet, compression zstd)")
     return f"{path}: {count(rows, 'row')}"
 
 
@@ -138,17 +137,16 @@ def _lost_rows(con: Connection, folder: Path) -> Iterator[str]:
         if (path := folder / f"{name}.parquet").exists():
             stored = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
             sql = f"select count(*) from (select {column} from {stored} except select {column} from {table})"
-            if number := con.execute(sql).fetchall()[0][0]:
+            if number := scalar(con, sql):
                 yield count(number, noun)
 
 
 def _lost_model_files(con: Connection, project: Project, folder: Path) -> Iterator[str]:
     if not (folder / ARCHIVE).exists():
         return
-    serving = con.execute("select distinct run_id from output.serving").fetchall()
     sizes = {path: path.stat().st_size for path in _files(project.state, "models/**/*")}
     with ZipFile(folder / ARCHIVE) as archive:
-        for (run_id,) in serving:
+        for run_id in first_column(con, "select distinct run_id from output.serving"):
             entries = (e for e in archive.infolist() if e.filename.startswith(f"{STATE}/models/{run_id}/"))
             if any(sizes.get(project.folder / entry.filename) != entry.file_size for entry in entries):
                 yield f"the whole of model version {run_id}"

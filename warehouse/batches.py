@@ -1,11 +1,16 @@
-"""Keeps a second core busy while a loop works through batches."""
+"""Splits work into batches, and keeps a second core busy while a loop works through them."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Batch = TypeVar("Batch")
+
+
+def batched(items: Any, size: int) -> list[Any]:
+    """Cuts a list or an array into consecutive slices of `size`. The last may be shorter."""
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def prefetch(batches: Iterator[Batch]) -> Iterator[Batch]:

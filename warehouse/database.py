@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from warehouse.config.project import Project
-from warehouse.errors import MetercastError
+from warehouse.errors import MetercastError, not_built
 from warehouse.integrity import check_not_damaged, check_not_missing, check_not_outdated
 from warehouse.migrations import SHIPPED_SQL, check_format, mark_format, migrate
 
@@ -64,7 +65,7 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
     if not path.exists():
         check_not_missing(project)
         if read_only:
-            raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
+            raise not_built(project.folder)
     try:
         if (kept := _kept.get(path)) == []:
             kept.append(_open_checked(project, read_only=False))
@@ -119,6 +120,14 @@ def transaction(con: Connection, *, keep: bool = True) -> Iterator[None]:
 def statement(name: str) -> str:
     """The text of sql/statements/NAME.sql: the warehouse's own SQL, which is no part of the model graph."""
     return (SHIPPED_SQL / "statements" / f"{name}.sql").read_text("utf-8")
+
+
+def scalar(con: Connection, sql: str, *parameters: object) -> Any:
+    return con.execute(sql, parameters).fetchall()[0][0]
+
+
+def first_column(con: Connection, sql: str, *parameters: object) -> list[Any]:
+    return [row[0] for row in con.execute(sql, parameters).fetchall()]
 
 
 def identifier(name: str) -> str:

@@ -16,6 +16,10 @@ class DamagedVersionError(MetercastError):
     """A saved model version that cannot be used as it is. `run` trains another in its place."""
 
 
+def not_built(folder: object) -> MetercastError:
+    return MetercastError(f"Nothing is built in {folder} yet. Run `metercast build` first.")
+
+
 def suggest(wrong: str, valid: Iterable[str]) -> str:
     """A sentence naming the nearest valid word, or all of them where none is near."""
     choices = sorted(valid)

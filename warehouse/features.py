@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self
 
 from warehouse.config.project import Project
-from warehouse.database import among, identifier, statement
+from warehouse.database import among, first_column, identifier, scalar, statement
 from warehouse.errors import MetercastError
 from warehouse.store.build.evaluate import instant, locating_errors
 from warehouse.store.build.ledger import Ledger
@@ -79,12 +79,8 @@ class FeatureSet:
         def is_custom(node: Node) -> bool:
             found = node.definition
             # In a checkout all SQL counts as shipped, so the usual features are known by name.
-            is_added = (
-                found.in_checkout
-                and node.is_feature
-                and not found.recipe
-                and node.name not in _USUAL_FEATURES
-            )
+            is_usual = found.recipe or node.name in _USUAL_FEATURES
+            is_added = found.in_checkout and node.is_feature and not is_usual
             return is_added or not found.is_shipped or not _USUAL_SOURCES.issuperset(found.sources)
 
         return [f for f in self.features if any(map(is_custom, with_ancestors([self.node(f.model)])))]
@@ -174,10 +170,9 @@ def describe_features(tables: Tables, nodes: Sequence[Node]) -> FeatureSet:
 
 def _window_width(tables: Tables, node: Node, column: str) -> int:
     longest = f"select meter_id from {tables.facts}.meters order by first_ts - as_of, meter_id limit 3"
-    meters = among(meter for (meter,) in tables.con.execute(longest).fetchall())
+    meters = among(first_column(tables.con, longest))
     query = f"select max(len({identifier(column)})) from {tables.name(node)} where {meters}"
-    width = tables.con.execute(query).fetchall()[0][0] or 1
-    if width > LONGEST_WINDOW:
+    if (width := scalar(tables.con, query) or 1) > LONGEST_WINDOW:
         raise MetercastError(
             f"{node.definition.path}: {column} holds up to {width:,} values, and a window may hold "
             f"{LONGEST_WINDOW:,}. Give its frame a start, as in `rows 167 preceding`."
@@ -214,9 +209,7 @@ class FrameReader:
         )
         listed = "meter_id, start, stop, delay, shared_start"
         self.meters = tables.con.sql(f"select {listed} from spans order by start").pl()
-        self._since: datetime = (
-            tables.con.execute("select min(opens) from spans").fetchall()[0][0] or datetime.now().astimezone()
-        )
+        self._since = scalar(tables.con, "select min(opens) from spans") or datetime.now().astimezone()
         self._is_recent, self._last_only = context is not None, last_only
 
     def series(self) -> list[pl.DataFrame]:
@@ -256,8 +249,7 @@ class FrameReader:
             every_row = "unnest(range(spans.start, spans.stop)) as __row"
             return f"select rows.*, {every_row} from {tables.name(node)} as rows join spans using (meter_id)"
         rows = tables.rows_from(node, self._since if self._is_recent else BEGINNING)
-        step, steps = grid.resolution * 1_000_000, grid.horizon // grid.resolution
-        chosen, start = self._chosen, "spans.start"
+        step, chosen, start = grid.resolution * 1_000_000, self._chosen, "spans.start"
         if len(times) == 2 and self._features.shares_pairs:
             standing = tables.con.execute(
                 "select meter_id, as_of from spans where stands_for_rest"
@@ -270,10 +262,8 @@ class FrameReader:
         within = f"rows.{times[0]} >= spans.opens and {offset} < spans.stop - spans.start"
         if len(times) == 2:
             ahead = f"(epoch_us(rows.ts) - epoch_us(rows.origin)) // {step}"
-            place, within = (
-                f"({place}) * {steps} + {ahead}",
-                f"{within} and {ahead} between 0 and {steps - 1}",
-            )
+            place = f"({place}) * {grid.steps} + {ahead}"
+            within += f" and {ahead} between 0 and {grid.steps - 1}"
         return (
             f"select rows.*, {place} as __row from (from ({rows}) where {chosen}) as rows"
             f" inner join spans on rows.meter_id = spans.meter_id where {within}"

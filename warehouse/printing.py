@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,20 +46,20 @@ def format_table(columns: Sequence[str], rows: Iterable[Row]) -> str:
     return tabulate([map(_cell, row) for row in body], columns, disable_numparse=True, colalign=sides)
 
 
-def write_rows(out: TextIO, columns: Sequence[str], rows: Iterable[Row], style: str) -> None:
+def print_rows(columns: Sequence[str], rows: Iterable[Row], style: str) -> None:
     if style == "csv":
-        writer = csv.writer(out, lineterminator="\n")
+        writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(map(as_text_cell, columns))
         writer.writerows([_csv_cell(value) for value in row] for row in rows)
     elif style == "json":
         records = (json.dumps(dict(zip(columns, map(plain, row), strict=True))) for row in rows)
-        out.write("[" + ",\n ".join(records) + "]\n")
+        print("[" + ",\n ".join(records) + "]")
     else:
-        out.write(format_table(columns, rows) + "\n")
+        print(format_table(columns, rows))
 
 
 def print_frame(frame: "pl.DataFrame", style: str) -> None:
-    write_rows(sys.stdout, frame.columns, frame.rows(), style)
+    print_rows(frame.columns, frame.rows(), style)
 
 
 def _csv_cell(value: Any) -> Any:

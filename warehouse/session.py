@@ -15,21 +15,32 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from warehouse import records
 from warehouse.config.project import Project
-from warehouse.database import among, connect, identifier, keeping_open, literal, statement, transaction
-from warehouse.errors import MetercastError
+from warehouse.database import (
+    Connection,
+    among,
+    connect,
+    identifier,
+    keeping_open,
+    literal,
+    scalar,
+    statement,
+    transaction,
+)
+from warehouse.errors import MetercastError, not_built
 from warehouse.features import FeatureSet, FrameReader, edited_features, live_features
 from warehouse.sources.fetch.stations import refresh_weather
 from warehouse.sources.load.loader import load_sources
 from warehouse.store import deploy
-from warehouse.store.build.ledger import LIVE, Ledger
+from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import BEGINNING, Grid
 from warehouse.store.graph.node import Node, digest
+from warehouse.store.inspect.drafts import drafting
 
 if TYPE_CHECKING:
     import polars as pl
 
-__all__ = ["Grid", "Session", "build", "digest", "drafting", "ingest", "keeping_open", "upgrade"]
+__all__ = ["Grid", "Session", "build", "digest", "ingest", "keeping_open", "upgrade"]
 
 KEPT_VERSIONS = 5
 """How many of each meter's model versions keep their files, beside the one in service."""
@@ -41,7 +52,8 @@ def build(project: Project, options: deploy.BuildOptions) -> deploy.BuildResult:
     """Loads the files, then builds and tests the SQL models and makes them live."""
     with connect(project) as con:
         load_sources(con, project)
-        return deploy.build_all_or_nothing(con, project, options)
+        with transaction(con):
+            return deploy.build(con, project, options)
 
 
 def ingest(project: Project, as_of: datetime | None = None, *, unattended: bool = False) -> list[str]:
@@ -57,7 +69,7 @@ def ingest(project: Project, as_of: datetime | None = None, *, unattended: bool 
         deploy.upgrade(con, project)
         with transaction(con):
             if not unattended:
-                _built(project, Tables(con, Grid.of(project)))
+                _built(con, project)
             if unattended or not as_of:
                 deploy.advance(con, project, as_of)
     return failures
@@ -67,17 +79,6 @@ def upgrade(project: Project) -> None:
     """Makes the shipped SQL of a newly installed metercast live, for a job that does not ingest."""
     with connect(project) as con:
         deploy.upgrade(con, project)
-
-
-@contextmanager
-def drafting(project: Project, target: str = LIVE) -> Iterator[Tables]:
-    """Opens the store over the newest data, built or not. Whatever the block builds is thrown away."""
-    with connect(project) as con:
-        load_sources(con, project)
-        with transaction(con, keep=False):
-            tables = Tables(con, Grid.of(project), target)
-            tables.set_as_of(None)
-            yield tables
 
 
 class Session:
@@ -92,7 +93,7 @@ class Session:
     def reading(cls, project: Project, as_of: datetime | None = None) -> Iterator[Self]:
         """Opens the store as last built, or as of an instant. Whatever the block builds is thrown away."""
         with connect(project) as con, transaction(con, keep=False):
-            tables = _built(project, Tables(con, Grid.of(project)))
+            tables = _built(con, project)
             if as_of:
                 tables.set_as_of(as_of)
             yield cls(project, tables)
@@ -113,7 +114,7 @@ class Session:
     def writing(cls, project: Project, *, catch_up: bool = True) -> Iterator[Self]:
         """Opens the store to change it. At the end the live SQL models catch up with the changes."""
         with connect(project) as con, transaction(con):
-            tables = _built(project, Tables(con, Grid.of(project)))
+            tables = _built(con, project)
             yield cls(project, tables)
             if catch_up:
                 deploy.catch_up(tables)
@@ -328,7 +329,7 @@ class Session:
         return self._con.sql(statement(name).format(facts=self._tables.facts), params=parameters).pl()
 
     def _change(self, table: str, sql: str, *parameters: object, since: datetime = BEGINNING) -> int:
-        if changed := self._con.execute(sql, parameters).fetchall()[0][0]:
+        if changed := scalar(self._con, sql, *parameters):
             self._tables.mark_changed(f"output.{table}", since)
         return changed
 
@@ -352,10 +353,10 @@ def _origins(forecasts: Sequence[records.IssuedForecast]) -> tuple[list[str], li
     return [row.meter_id for row in forecasts], [row.origin for row in forecasts]
 
 
-def _built(project: Project, tables: Tables) -> Tables:
-    grid = tables.built_grid()
-    if grid is None:
-        raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
-    if grid != (tables.grid.resolution, tables.grid.horizon):
+def _built(con: Connection, project: Project) -> Tables:
+    tables = Tables(con, Grid.of(project))
+    if (grid := tables.built_grid()) is None:
+        raise not_built(project.folder)
+    if grid != tables.grid.seconds:
         raise MetercastError("The resolution or horizon has changed. Run `metercast build`.")
     return tables

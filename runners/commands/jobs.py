@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from runners.jobs.job import JobResult
 
 
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+
+
 def worker_options(command: Callable) -> Callable:
-    workers = click.option(
-        "--workers", type=click.IntRange(1), help="Processes to fit on. One per core by default."
-    )
-    scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-    return workers(scheduler(command))
+    workers = click.option("--workers", type=click.IntRange(1), help="Processes. One per core by default.")
+    return workers(scheduler_option(command))
 
 
 def _parse_settings(
@@ -99,7 +99,7 @@ def train(workers: int | None, scheduler: str | None, **options: Any) -> None:
 @click.command()
 @as_of_option
 @format_option
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@scheduler_option
 def forecast(as_of: datetime | None, style: str, scheduler: str | None) -> None:
     """Forecast from the present interval, with each meter's model version."""
     from runners.jobs.forecast import forecast

@@ -74,10 +74,8 @@ def _due_at(
     for meter in meters.iter_rows(named=True):
         meter_id, version, now = meter["meter_id"], versions[meter["run_id"]], meter["as_of"]
         can_be_judged = version.trained_until <= cut < now and meter["reviewed_at"] <= end - REVIEW_EVERY
-        history, enough = (
-            now - meter["first_ts"],
-            _HISTORY_TO_LEAVE_FLEET if version.blends and version.cold_start else _HISTORY_TO_FIT,
-        )
+        history = now - meter["first_ts"]
+        enough = _HISTORY_TO_LEAVE_FLEET if version.blends and version.cold_start else _HISTORY_TO_FIT
         gone = [name for name in version.members if ":" not in name and name not in shipped]
         predicted = predictions.by_meter.get(meter_id)
         if gone or (isinstance(predicted, Failure) and predicted.needs_retrain):

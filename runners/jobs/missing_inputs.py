@@ -13,7 +13,7 @@ def lacks_weather(features: FeatureSet, panel: Panel, origins: Rows) -> np.ndarr
     """True where a SQL model made from weather has no value for the origin, or for a step."""
     weather, lacking = features.from_weather(), np.zeros(origins.size, bool)
     for model, grain in {(feature.model, feature.grain) for feature in weather}:
-        frame = getattr(panel, f"by_{grain}").select(own.name for own in weather if own.model == model)
+        frame = panel.features(grain).select(own.name for own in weather if own.model == model)
         values, _ = matrix(frame, panel.feature_rows(grain, origins))
         lacking |= np.any(np.isnan(values).all(axis=2), axis=1)
     return lacking

@@ -87,10 +87,8 @@ def _train_afresh(
         members = {}
     members = members or choose_members(job.project, recipe, ())
     with Session.writing(job.project, catch_up=False) as session:
-        features, split = (
-            session.build_features(recipe.features),
-            split_with_no_test(job.project, meters, cut),
-        )
+        features = session.build_features(recipe.features)
+        split = split_with_no_test(job.project, meters, cut)
         plan = plan_for(session, features, recipe, members, split, [meter.meter_id for meter in due])
     result = train_version(job.project, plan, workers)
     for meter_id, message in result.failures:

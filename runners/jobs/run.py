@@ -37,8 +37,7 @@ def run(project: Project, as_of: datetime | None, workers: int | None, scheduler
         with Session.reading(project) as session:
             meters = session.meters()
         if is_new := is_untrained(meters):
-            with keeping_open(project, keep=False):
-                train_and_serve(job, TrainOptions(), pool)
+            train_and_serve(job, TrainOptions(), pool)
         # One origin per meter is less work than starting a process.
         predicting = pool if scheduler else Workers(cores=pool.cores)
         # Predicting comes before the retrain, because it is what finds a damaged version.

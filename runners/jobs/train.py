@@ -7,15 +7,15 @@ import polars as pl
 from runners.jobs.job import Job, JobResult, running
 from runners.jobs.predictions import issue, predict_next
 from runners.registry.version import remove_other_versions
-from runners.training.plan import TrainOptions, make_plan
-from runners.training.train import train_version
+from runners.training.plan import TrainOptions
+from runners.training.train import build_and_plan, train_version
 from runners.workers import Workers, start_workers
 from warehouse.alerts.history import update_alerts
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError
 from warehouse.progress import say
 from warehouse.publishing.refresh import publish
-from warehouse.session import Session, upgrade
+from warehouse.session import Session, keeping_open, upgrade
 
 _LISTED_METERS = 8
 
@@ -29,7 +29,7 @@ class TrainResult(JobResult):
 
 
 def train(project: Project, options: TrainOptions, workers: int | None, scheduler: str | None) -> TrainResult:
-    with running(project, "train") as job, start_workers(workers, scheduler) as pool:
+    with running(project, "train") as job, start_workers(workers, scheduler) as pool, keeping_open(project):
         upgrade(project)
         run_id = train_and_serve(job, options, pool)
         predictions = None if options.backtest_only else predict_next(project, pool)
@@ -45,11 +45,10 @@ def train(project: Project, options: TrainOptions, workers: int | None, schedule
 
 def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
     """Trains a version for every meter, pinned or not, puts it into service, and gives its id."""
-    project = job.project
-    with Session.writing(project, catch_up=False) as session:
-        plan = make_plan(session, session.build_features(options.recipe_in(project).features), options)
+    project, plan = job.project, build_and_plan(job.project, options)
     say(plan.describe(project))
-    result = train_version(project, plan, workers)
+    with keeping_open(project, keep=False):
+        result = train_version(project, plan, workers)
     for meter_id, message in result.failures:
         job.fail(meter_id, message)
     if not result.meters:

@@ -41,11 +41,11 @@ def serve_untrained(project: Project) -> None:
             folder=new_folder(project),
             recipe="default",
             trained_until=min(meters["first_ts"]),
-            grid=(grid.resolution, grid.horizon),
+            grid=grid.seconds,
             features=session.build_features(None),
             members=choose_members(project, find_recipe("default"), [PRETRAINED]),
             read_as=dict(meters.select("meter_id", "read_as").rows()),
-            cold_start=Blend.of(PRETRAINED, grid.horizon // grid.resolution),
+            cold_start=Blend.of(PRETRAINED, grid.steps),
         )
         with version.members[PRETRAINED].estimator(threads=1) as estimator:
             version.save_files(PRETRAINED, POOL, estimator.save())

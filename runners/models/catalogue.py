@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from runners.models.base import Model
-from warehouse.errors import UsageError, suggest
+from warehouse.errors import UsageError, among_known, suggest
 
 BASELINES = ("previous_day", "previous_week")
 PRETRAINED = "pretrained"
@@ -30,8 +30,7 @@ def estimator_class(name: str) -> type[Model]:
         from runners.models.parts.user_estimators import import_estimator
 
         return import_estimator(name)
-    if name not in estimator_names():
-        raise UsageError(f"There is no estimator named {name}. {suggest(name, estimator_names())}")
+    among_known("estimator", [name], estimator_names())
     module = import_module(f"runners.models.{name}")
     return next(
         member

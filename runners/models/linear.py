@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from runners.models.base import Forecast, Model
-from runners.models.parts.importances import LOAD_HISTORY
+from runners.models.parts.importances import LOAD_HISTORY, shares
 from runners.models.parts.similar_days.features import Features, learn_moments
 from runners.models.parts.similar_days.history import CONTEXT_DAYS, History
 from runners.models.parts.similar_days.naive_forecasts import (
@@ -19,7 +19,7 @@ from runners.models.parts.similar_days.naive_forecasts import (
     side_by_side,
     table,
 )
-from runners.models.parts.steps import sample_steps, shares, whole_horizons
+from runners.models.parts.steps import sample_steps, whole_horizons
 from runners.panel import Panel, Rows, Values
 
 STEPS_PER_ORIGIN = 4

@@ -54,7 +54,7 @@ class Pretrained(Model):
 
     def save(self) -> dict[str, bytes]:
         """The weights too, so that those of a later release never change this version's forecasts."""
-        described = {meter: [effect.to_json() for effect in own] for meter, own in self._effects.items()}
+        described = {meter: [vars(effect) for effect in own] for meter, own in self._effects.items()}
         return {"network.safetensors": self._weights, "effects.json": json.dumps(described).encode()}
 
     def load(self, files: Mapping[str, bytes]) -> None:

@@ -12,10 +12,10 @@ from sklearn.ensemble import RandomForestRegressor
 from threadpoolctl import threadpool_info
 
 from runners.models.base import Forecast
+from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import standard
-from runners.models.parts.steps import shares
 from runners.panel import Panel, Rows, Values
 
 _TREES_AT_A_TIME = 16

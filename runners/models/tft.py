@@ -14,10 +14,10 @@ from pytorch_forecasting import TemporalFusionTransformer
 from torch import Tensor, nn
 
 from runners.models.base import Forecast
+from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.deep import BY_SIZE, Deep, mean_where_known
 from runners.models.parts.scaling import codes, levels, scaled, standard
-from runners.models.parts.steps import shares
 from runners.panel import Panel, Rows
 
 QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)

@@ -6,10 +6,10 @@ import numpy as np
 import xgboost
 
 from runners.models.base import Forecast
+from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.per_step import PerStep
 from runners.models.parts.scaling import scaled, standard, unscaled
-from runners.models.parts.steps import shares
 from runners.panel import Panel, Rows
 
 # gamma is in squared units of load. At the spread of the paper's buildings it means the same for any meter.

@@ -75,7 +75,7 @@ class ModelVersion:
 
     def outdated_because(self, grid: Grid, meter_id: str, read_as: str) -> str | None:
         """Says why the version must not forecast the meter any more, if it must not."""
-        if self.grid != (grid.resolution, grid.horizon):
+        if self.grid != grid.seconds:
             return "the resolution or horizon has changed"
         is_same = self.read_as.get(meter_id, read_as) == read_as
         return None if is_same else "its unit, zone or stamp has changed"

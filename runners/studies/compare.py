@@ -73,11 +73,8 @@ def _cross_validate(
         raise MetercastError(f"{meter_id}: {message}")
     if not (meters := [_joined(parts) for parts in by_meter.values() if parts]):
         raise MetercastError("There is too little data to compare on. About a month of it is needed.")
-    fleet, errors, shares = (
-        fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large),
-        [],
-        Counter[str](),
-    )
+    fleet = fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large)
+    errors, shares = [], Counter[str]()
     for meter in meters:
         weights = choose_blends(meter, fleet, plan.recipe.means_of_the_best)[ENSEMBLE].weights
         missed = np.abs(combine(meter.validated, weights).kwh - meter.actual)

@@ -64,9 +64,8 @@ def _errors(errors: pl.DataFrame) -> list[Part]:
 
 
 def _scatter(session: Session, meter: Backtested) -> Part:
-    last_step = session.grid.horizon // session.grid.resolution
-    pairs = session.forecasts_at_step(meter.meter_id, meter.models, last_step)
-    drawn = figure(f"Forecast against actual at step {last_step}", "actual kWh", "forecast kWh")
+    pairs = session.forecasts_at_step(meter.meter_id, meter.models, session.grid.steps)
+    drawn = figure(f"Forecast against actual at step {session.grid.steps}", "actual kWh", "forecast kWh")
     for (model,), own in pairs.group_by("model", maintain_order=True):
         x, y = own["actual_kwh"].round(4).to_list(), own["kwh"].round(4).to_list()
         shown = True if model == meter.models[0] else "legendonly"

@@ -14,19 +14,14 @@ import numpy as np
 import polars as pl
 
 from runners.ensemble.bands import volatility
-from runners.ensemble.blending import (
-    SHORT_HISTORY_DAYS,
-    blended,
-    history_days,
-    limits,
-    never_negative,
-)
+from runners.ensemble.blending import SHORT_HISTORY_DAYS, blended, history_days, limits, never_negative
 from runners.frames import meters_per_batch, read_panel
 from runners.members import features_read
 from runners.models.parts.importances import LOAD_HISTORY
 from runners.panel import Panel, Rows, Values, matrix
 from runners.registry.version import ModelVersion, load_version
 from runners.workers import cores
+from warehouse.batches import batched
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError, among_known
 from warehouse.features import Feature
@@ -77,7 +72,7 @@ def attribute(version: ModelVersion, panel: Panel, batch: int) -> Explanation:
     origin = panel.series.height - panel.horizon
     is_costly = any(version.members[name].costly for name in _members(version, panel))
     earlier = _earlier_origins(panel, origin)[: _COSTLY_WEEKS if is_costly else WEEKS]
-    features = [each for each in version.features.features if each.name in getattr(panel, f"by_{each.grain}")]
+    features = [each for each in version.features.features if each.name in panel.features(each.grain)]
     inputs = [LOAD_HISTORY, *(feature.name for feature in features)]
     rng, orders, mixtures = np.random.default_rng(0), [], []
     for reference in earlier:
@@ -87,16 +82,12 @@ def attribute(version: ModelVersion, panel: Panel, batch: int) -> Explanation:
             orders.append(turns)
             for swapped in range(len(inputs) + 1):
                 mixtures.append(dict(zip(inputs, np.where(turns < swapped, origin, reference), strict=True)))
-    totals = np.concatenate(
-        [_totals(version, panel, mixtures[at : at + batch]) for at in range(0, len(mixtures), batch)]
-    ).reshape(len(orders), -1)
+    parts = [_totals(version, panel, some) for some in batched(mixtures, batch)]
+    totals = np.concatenate(parts).reshape(len(orders), -1)
     effects = np.take_along_axis(np.diff(totals, axis=1), np.array(orders), axis=1).mean(axis=0)
 
     def means(origins: Sequence[int]) -> list[float | None]:
-        return [
-            None,
-            *(_mean_value(panel, feature, np.array(origins)) for feature in features),
-        ]
+        return [None, *(_mean_value(panel, feature, np.array(origins)) for feature in features)]
 
     frame = pl.DataFrame(
         {"feature": inputs, "kwh": effects, "value": means([origin]), "usual_value": means(earlier)}
@@ -135,9 +126,8 @@ def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture]) ->
         panel, mixtures, version.context.days * panel.steps_per_day + panel.known_after().max() - 1
     )
     origins, meter_id = mixed.last_origins(), panel.meter_ids[0]
-    forecasts = {}
-    for name in _members(version, panel):
-        forecasts[name] = version.predictor(name, meter_id)(mixed, origins, threads=cores())
+    predictors = {name: version.predictor(name, meter_id) for name in _members(version, panel)}
+    forecasts = {name: predict(mixed, origins, threads=cores()) for name, predict in predictors.items()}
     spread = blended(
         forecasts, version.blend_of(meter_id), volatility(mixed, origins), history_days(mixed, origins)
     )
@@ -197,5 +187,5 @@ def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:
 
 def _mean_value(panel: Panel, feature: Feature, origins: Rows) -> float | None:
     rows = panel.feature_rows(feature.grain, origins)
-    values, _ = matrix(getattr(panel, f"by_{feature.grain}").select(feature.name), rows)
+    values, _ = matrix(panel.features(feature.grain).select(feature.name), rows)
     return None if np.isnan(values).all() else float(np.nanmean(values))

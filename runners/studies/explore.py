@@ -14,9 +14,10 @@ from runners.panel import Panel
 from runners.studies.explore_page import Exploration, explore_page, meter_charts
 from runners.studies.levels import stretches, weekly_load
 from runners.studies.patterns import autocorrelation, decomposition, feature_screen
-from runners.studies.scope import CHARTED_METERS, study_plan
+from runners.studies.scope import CHARTED_METERS
 from runners.training.plan import TrainOptions, other_batches
 from runners.training.split import Split
+from runners.training.train import build_and_plan
 from warehouse.config.project import Project
 from warehouse.errors import among_known
 from warehouse.progress import say
@@ -25,7 +26,7 @@ from warehouse.session import Session
 
 def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page: Path) -> pl.DataFrame:
     """Writes the tables and the page, and gives a row of suggestions per meter."""
-    plan = study_plan(project, TrainOptions(recipe, BASELINES))
+    plan = build_and_plan(project, TrainOptions(recipe, BASELINES))
     everyone = plan.meters["meter_id"].to_list()
     chosen = among_known("meter", meter_ids, everyone) or everyone
     with Session.writing(project, catch_up=False) as session:

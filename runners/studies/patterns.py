@@ -5,9 +5,9 @@ import polars as pl
 from sklearn.ensemble import RandomForestRegressor
 from statsmodels.tsa.stattools import acf, levinson_durbin
 
+from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.scaling import scaled, standard
-from runners.models.parts.steps import shares
 from runners.panel import Panel, Rows
 
 NOTABLE_PACF = 0.1

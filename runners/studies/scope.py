@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from runners.ensemble.weights import ENSEMBLE
 from runners.models.catalogue import BASELINES
-from runners.training.plan import Plan, TrainOptions, make_plan
-from warehouse.config.project import Project
 from warehouse.errors import MetercastError, among_known
 from warehouse.session import Session
 
@@ -21,12 +19,6 @@ class Backtested:
     meter_id: str
     models: Sequence[str]
     uses_stand_in_weather: bool
-
-
-def study_plan(project: Project, options: TrainOptions) -> Plan:
-    """Gives the features, periods and members that `train` would use."""
-    with Session.writing(project, catch_up=False) as session:
-        return make_plan(session, session.build_features(options.recipe_in(project).features), options)
 
 
 def backtested(session: Session, meter_ids: Sequence[str], models: Sequence[str]) -> list[Backtested]:

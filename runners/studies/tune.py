@@ -18,10 +18,10 @@ from runners.members import Member, features_read
 from runners.models.catalogue import make_estimator
 from runners.panel import Values
 from runners.studies.folds import Fold, make_folds, predict_folds
-from runners.studies.scope import study_plan
 from runners.studies.spaces import SPACES, Space
 from runners.training.plan import Plan, TrainOptions
 from runners.training.split import FEWEST_TRAINING_DAYS
+from runners.training.train import build_and_plan
 from runners.workers import Failure, Workers
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError, UsageError, among_known
@@ -50,7 +50,7 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
     """Gives the trials, best first. Each is recorded as it ends, so an interruption loses none."""
     deadline, started_at = time.monotonic() + search.budget.total_seconds(), datetime.now(UTC)
     candidates = _candidates(search, project.file.train.seed)
-    plan = study_plan(project, TrainOptions(search.recipe, [search.model], search.settings))
+    plan = build_and_plan(project, TrainOptions(search.recipe, [search.model], search.settings))
     member = plan.members[search.model]
     if member.starts_from:
         raise UsageError(f"{member.name} starts from {member.starts_from}, so tune that instead.")

@@ -13,7 +13,6 @@ from runners.ensemble.weights import ENSEMBLE
 from runners.members import NOT_FINITE, is_finite, part
 from runners.models.catalogue import BASELINES
 from runners.panel import Panel
-from runners.training.checkpoints import Checkpoints
 from runners.training.plan import Plan
 from runners.training.result import FitLog
 from runners.training.split import origins_between
@@ -27,7 +26,7 @@ def backtest_batch(
     plan: Plan,
     panel: Panel,
     pooled: Mapping[str, Fits],
-    workers: Workers | Checkpoints,
+    workers: Workers,
     result: FitLog,
     fewest_days: int = FEWEST_VALIDATION_DAYS,
 ) -> list[MeterForecasts]:

@@ -22,26 +22,21 @@ from warehouse.session import digest
 WORTH_KEEPING_SECONDS = 3.0
 
 
-@dataclass(frozen=True)
-class Checkpoints:
+@dataclass(frozen=True, kw_only=True)
+class Checkpoints(Workers):
     folder: Path
     fingerprint: str
     """A hash of all that results depend on beyond their own key: the data, features and split."""
-    workers: Workers
-
-    @property
-    def slots(self) -> int:
-        return self.workers.slots
 
     def run(self, tasks: Mapping[Key, Callable[..., Any]], label: str) -> Iterator[tuple[Key, Any]]:
-        """As `Workers.run`. A key's repr must say all else that its result depends on."""
+        """Runs the tasks that have no result on disk. A key's repr must say all else that it depends on."""
         paths = {key: self.folder / f"{digest(self.fingerprint, repr(key))}.safetensors" for key in tasks}
         kept = [key for key, path in paths.items() if path.exists()]
         if kept:
             say(f"Resuming: {count(len(kept), 'fit')} kept from an interrupted run.")
         yield from ((key, _read(paths[key])) for key in kept)
         timed = {key: partial(_timed, task) for key, task in tasks.items() if key not in kept}
-        for key, outcome in self.workers.run(timed, label):
+        for key, outcome in super().run(timed, label):
             result, seconds = (outcome, 0) if isinstance(outcome, Failure) else outcome
             if seconds >= WORTH_KEEPING_SECONDS and not isinstance(result, Failure):
                 _write(paths[key], result)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from runners.frames import BATCH_VALUES, batched, meters_per_batch
+from runners.frames import BATCH_VALUES, meters_per_batch
 from runners.members import Member, features_read
 from runners.models.catalogue import (
     BASELINES,
@@ -21,6 +21,7 @@ from runners.models.catalogue import (
 )
 from runners.training.recipes import Recipe, find_recipe
 from runners.training.split import Split, choose_split, stride
+from warehouse.batches import batched
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError, UsageError, among_known, suggest
 from warehouse.features import FeatureSet
@@ -40,7 +41,7 @@ class TrainOptions:
     """What is not given here comes from the project file."""
 
     recipe: str | None = None
-    models: Sequence[str] | None = None
+    models: Sequence[str] = ()
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     tuned: bool = False
     backtest_every: int | None = None
@@ -106,9 +107,8 @@ def make_plan(session: Session, features: FeatureSet, options: TrainOptions) -> 
     # Whoever sets an estimator's setting on the command line, and names no others, wants it trained.
     names = options.models or [f"+{name}" for name in options.settings]
     members = choose_members(project, recipe, names, tuned, options.settings)
-    among_known(
-        "estimator", [name for name in given.settings if ":" not in name], [*estimator_names(), *RETIRED]
-    )
+    shipped = [name for name in given.settings if ":" not in name]
+    among_known("estimator", shipped, [*estimator_names(), *RETIRED])
     for name in options.settings.keys() - members.keys():
         raise UsageError(f"--set names {name}, which is not being trained. {suggest(name, members)}")
     plan = plan_for(session, features, recipe, members, split, meters["meter_id"].to_list())
@@ -136,10 +136,7 @@ def plan_for(
 
 
 def choose_members(
-    project: Project,
-    recipe: Recipe,
-    names: Sequence[str],
-    *settings: Mapping[str, Mapping[str, Any]],
+    project: Project, recipe: Recipe, names: Sequence[str], *settings: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Member]:
     """Resolves names to members. `settings` go over the project file's, and those over the recipe's."""
     given = project.file.train
@@ -189,20 +186,20 @@ def other_batches(
     split: Split,
 ) -> list[Sequence[str]]:
     size = meters_per_batch(features, grid, split.end - meters["first_ts"].sort()[0], meters)
-    return list(batched(sorted(set(meter_ids) - set(pool)), size))
+    return batched(sorted(set(meter_ids) - set(pool)), size)
 
 
 def thinning(
     split: Split, grid: Grid, meters: pl.DataFrame, members: Mapping[str, Member]
 ) -> tuple[int, int]:
     """Gives every how many origins to validate, and to backtest."""
-    step, horizon = timedelta(seconds=grid.resolution), grid.horizon // grid.resolution
+    step, horizon = timedelta(seconds=grid.resolution), grid.steps
     tested = max(1, int((meters["first_ts"] < split.test_from).sum()))
     validating = min(
         _MOST_VALIDATION_ORIGINS, max(_FEWEST_VALIDATION_ORIGINS, VALIDATION_VALUES // (tested * horizon))
     )
     backtested = max(_FEWEST_TEST_ORIGINS, BACKTEST_VALUES // (tested * horizon))
-    is_costly, day = any(member.costly for member in members.values()), 86400 // grid.resolution
+    is_costly, day = any(member.costly for member in members.values()), grid.steps_per_day
     thin = partial(_same_times_of_day, day) if PRETRAINED in members and not is_costly else stride
     return (
         thin((split.test_from - split.validate_from) // step, _COSTLY_ORIGINS if is_costly else validating),

@@ -8,7 +8,6 @@ from functools import partial
 from runners.frames import load_panel
 from runners.panel import Panel
 from runners.registry.version import POOL, new_folder
-from runners.training.checkpoints import Checkpoints
 from runners.training.plan import choose_pool, other_batches
 from runners.training.result import TrainingResult
 from runners.training.split import Split, split_with_no_test
@@ -53,7 +52,7 @@ def refit(
     return result
 
 
-def fit_per_meter(result: TrainingResult, panel: Panel, split: Split, workers: Workers | Checkpoints) -> None:
+def fit_per_meter(result: TrainingResult, panel: Panel, split: Split, workers: Workers) -> None:
     """Fits and saves each meter's own estimators that have a weight. A meter that fails loses its blend."""
     version, tasks = result.version, {}
     for position, meter_id in enumerate(panel.meter_ids):

@@ -26,7 +26,7 @@ from runners.panel import Panel
 from runners.registry.version import POOL, ModelVersion, new_folder
 from runners.training.backtest import backtest_batch, backtest_rows
 from runners.training.checkpoints import Checkpoints
-from runners.training.plan import Plan
+from runners.training.plan import Plan, TrainOptions, make_plan
 from runners.training.refit import fit_per_meter
 from runners.training.result import TrainingResult
 from runners.training.tasks import Fits, fit_at_cutoffs
@@ -37,6 +37,13 @@ from warehouse.errors import MetercastError
 from warehouse.files import write_atomically
 from warehouse.progress import count, say
 from warehouse.records import MemberWeight, TrainedMeter
+from warehouse.session import Session
+
+
+def build_and_plan(project: Project, options: TrainOptions) -> Plan:
+    """Builds any of the recipe's features that are not live, and plans the training on them."""
+    with Session.writing(project, catch_up=False) as session:
+        return make_plan(session, session.build_features(options.recipe_in(project).features), options)
 
 
 def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingResult:
@@ -46,12 +53,14 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
     """
     split, staging = plan.split, project.state / "staging"
     shutil.rmtree(staging, ignore_errors=True)
-    resuming = Checkpoints(project.state / "checkpoints", plan.fingerprint, workers)
+    resuming = Checkpoints(
+        **vars(workers), folder=project.state / "checkpoints", fingerprint=plan.fingerprint
+    )
     version = ModelVersion(
         folder=new_folder(project),
         recipe=plan.recipe.name,
         trained_until=split.test_from if plan.backtest_only else split.end,
-        grid=(plan.grid.resolution, plan.grid.horizon),
+        grid=plan.grid.seconds,
         features=plan.features,
         members=plan.members,
         read_as=dict(plan.meters.select("meter_id", "read_as").rows()),
@@ -80,9 +89,7 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
     return result
 
 
-def fit_pooled(
-    plan: Plan, panel: Panel, cuts: Sequence[datetime], workers: Workers | Checkpoints
-) -> dict[str, Fits]:
+def fit_pooled(plan: Plan, panel: Panel, cuts: Sequence[datetime], workers: Workers) -> dict[str, Fits]:
     """Fits each pooled estimator at each cutoff. With too little data, gives those that need no fit."""
     fitted = {name: Fits([{}] * len(cuts)) for name in BASELINES}
     has_enough = plan.split.has_enough_to_fit(panel, cuts[0])

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from warehouse.alerts.notify import send
 from warehouse.config.project import Project
-from warehouse.database import keeping_open, statement
-from warehouse.errors import MetercastError, UsageError, suggest
+from warehouse.database import first_column, keeping_open, statement
+from warehouse.errors import MetercastError, among_known
+from warehouse.lock import job_lock
 from warehouse.progress import warn
+from warehouse.publishing.refresh import publish
 from warehouse.session import Session, digest
 
 
@@ -61,9 +63,11 @@ def list_alerts(project: Project) -> list[Alert]:
 
 def accept_alerts(project: Project, alert_ids: Sequence[str], *, undo: bool = False) -> None:
     """Takes alerts out of `alerts` for good. For a baseload alert, that makes the new level normal."""
-    with _AlertSession.writing(project) as session:
-        session.record()
-        session.accept(alert_ids, undo)
+    with job_lock(project.state, "alerts accept"):
+        with _AlertSession.writing(project) as session:
+            session.record()
+            session.accept(alert_ids, undo)
+        publish(project)
 
 
 class _AlertSession(Session):
@@ -97,12 +101,6 @@ class _AlertSession(Session):
         )
 
     def accept(self, alert_ids: Sequence[str], undo: bool) -> None:
-        known = [
-            alert_id for (alert_id,) in self._con.execute("select alert_id from output.alerts").fetchall()
-        ]
-        for alert_id in set(alert_ids) - set(known):
-            raise UsageError(f"There is no alert {alert_id}. {suggest(alert_id, known)}")
-        times = (
-            "accepted_at = null" if undo else "accepted_at = now(), closed_at = coalesce(closed_at, now())"
-        )
-        self._change("alerts", f"update output.alerts set {times} where alert_id in ?", list(alert_ids))
+        ids = among_known("alert", alert_ids, first_column(self._con, "select alert_id from output.alerts"))
+        accepted = "null" if undo else "now(), closed_at = coalesce(closed_at, now())"
+        self._change("alerts", f"update output.alerts set accepted_at = {accepted} where alert_id in ?", ids)

@@ -20,10 +20,8 @@ def send(address: str, site: str, lines: Mapping[str, str]) -> Iterator[list[str
         raise MetercastError("it is not an Apprise address, such as mailto://... or jsons://HOST/PATH.")
     # Half of the limit leaves room for the title, and for the markup that a service adds.
     for keys in _batches(lines, service.body_maxlen // 2):
-        body, title = (
-            "\n".join(lines[key] for key in keys),
-            f"metercast: {count(len(keys), 'alert')} in {site}",
-        )
+        title = f"metercast: {count(len(keys), 'alert')} in {site}"
+        body = "\n".join(lines[key] for key in keys)
         if not Apprise(service).notify(body, title, NotifyType.WARNING, NotifyFormat.TEXT):
             raise MetercastError(f"the {service.service_name} delivery failed. The next `run` tries again.")
         yield keys

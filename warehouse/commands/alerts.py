@@ -1,11 +1,11 @@
 """Commands that list alerts and accept them."""
 
-import sys
-
 import click
 
 from warehouse.commands.build import format_option
 from warehouse.commands.options import current_project
+from warehouse.printing import print_rows
+from warehouse.progress import count
 
 
 @click.group(invoke_without_command=True)
@@ -14,12 +14,11 @@ from warehouse.commands.options import current_project
 def alerts(context: click.Context, style: str) -> None:
     """List the open alerts, or accept some."""
     from warehouse.alerts.history import list_alerts
-    from warehouse.printing import write_rows
 
     if context.invoked_subcommand is None:
         found = (alert for alert in list_alerts(current_project()) if alert.is_open)
         rows = [(alert.alert_id, alert.meter_id, alert.kind, alert.ts, alert.message) for alert in found]
-        write_rows(sys.stdout, ("alert_id", "meter_id", "kind", "ts", "message"), rows, style)
+        print_rows(("alert_id", "meter_id", "kind", "ts", "message"), rows, style)
 
 
 @alerts.command()
@@ -28,14 +27,8 @@ def alerts(context: click.Context, style: str) -> None:
 def accept(alert_ids: tuple[str, ...], undo: bool) -> None:
     """Close alerts. Accepting a baseload alert makes the new level the normal one."""
     from warehouse.alerts.history import accept_alerts
-    from warehouse.lock import job_lock
-    from warehouse.progress import count
-    from warehouse.publishing.refresh import publish
 
-    project = current_project()
-    with job_lock(project.state, "alerts accept"):
-        accept_alerts(project, alert_ids, undo=undo)
-        publish(project)
+    accept_alerts(current_project(), alert_ids, undo=undo)
     click.echo(f"{'Took back' if undo else 'Accepted'} {count(len(alert_ids), 'alert')}.")
 
 

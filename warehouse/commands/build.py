@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import json
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from warehouse.commands.options import as_of_option, current_project
 from warehouse.errors import MetercastError
+from warehouse.printing import print_rows
 from warehouse.progress import say
 
 if TYPE_CHECKING:
     from warehouse.store.checks.run_tests import Step
+    from warehouse.store.deploy import BuildOptions
 
 
 def _parse_vars(_context: click.Context, _option: click.Parameter, text: str | None) -> dict[str, Any]:
@@ -69,17 +69,15 @@ def selection_options(command: Callable) -> Callable:
 @click.option("--full-refresh", is_flag=True, help="Rebuild and recheck even what is up to date.")
 @check_option
 @json_option
-def build(as_of: datetime | None, full_refresh: bool, check: bool, as_json: bool, **selection: Any) -> None:
+def build(as_json: bool, **options: Any) -> None:
     """Load the files, build and test the SQL models, then make them live."""
     from warehouse import session
-    from warehouse.store.deploy import BuildOptions
 
     with reporting(as_json):
         started, project = time.monotonic(), current_project()
-        options = BuildOptions(**chosen(selection), as_of=as_of, full_refresh=full_refresh, check=check)
         if project.settings.simulated:
             say("This project's data is simulated.")
-        result = session.build(project, options)
+        result = session.build(project, build_options(**options))
     if as_json:
         print_json("ok", result.steps, checked=result.checked)
     else:
@@ -101,14 +99,15 @@ def reporting(as_json: bool) -> Iterator[None]:
         raise
 
 
-def chosen(selection: dict[str, Any]) -> dict[str, Any]:
-    """The fields of BuildOptions, from `selection_options`."""
-    fields = dict(selection)
-    if more := fields.pop("more"):
+def build_options(more: tuple[str, ...] = (), **fields: Any) -> BuildOptions:
+    """Gathers a command's options. `more` are the selectors after the first, as in `-s a b`."""
+    from warehouse.store.deploy import BuildOptions
+
+    if more:
         if fields["select"] and fields["exclude"]:
             raise click.UsageError("With both -s and --exclude, quote each list: -s 'a b' --exclude 'c d'.")
         fields["exclude" if fields["exclude"] else "select"] += more
-    return fields
+    return BuildOptions(**fields)
 
 
 @click.command()
@@ -117,11 +116,10 @@ def chosen(selection: dict[str, Any]) -> dict[str, Any]:
 @target_option
 def query(sql: str, style: str, target: str) -> None:
     """Read the warehouse with SQL."""
-    from warehouse.printing import write_rows
     from warehouse.query import querying
 
     with querying(current_project(), sql, target) as (columns, rows):
-        write_rows(sys.stdout, columns, rows, style)
+        print_rows(columns, rows, style)
 
 
 COMMANDS: list[click.Command] = [build, query]

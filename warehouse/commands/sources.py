@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,12 @@ _FILE_OPTIONS = (
 )
 
 
+_meters_option = click.option(
+    "--meters", multiple=True, metavar="ID", help="A meter or glob that it is for. By default, all."
+)
+_column_option = partial(click.option, "--column", "columns", multiple=True, callback=_pairs)
+
+
 def _file_options(command: Callable) -> Callable:
     for option in reversed(_FILE_OPTIONS):
         command = option(command)
@@ -111,9 +118,7 @@ def _add(kind: str, file: str, options: dict[str, Any]) -> None:
 @click.option("--value", multiple=True, metavar="COLUMN", help="The readings. Several are added up.")
 @click.option("--export", multiple=True, metavar="COLUMN", help="Readings fed into the grid, to subtract.")
 @click.option("--meter", metavar="COLUMN", help="The column that names each row's meter.")
-@click.option(
-    "--column", "columns", multiple=True, callback=_pairs, metavar="ID=COLUMN", help="A meter's column."
-)
+@_column_option(metavar="ID=COLUMN", help="A meter's column.")
 @click.option("--day-columns", nargs=2, metavar="FIRST LAST", help="The intervals of a row that holds a day.")
 @click.option("--direction", metavar="COLUMN", help="The column that names each row's register.")
 @click.option("--imports", multiple=True, metavar="REGISTER", help="A register drawn from the grid.")
@@ -143,9 +148,7 @@ def add_meters(file: str, **options: Any) -> None:
 @click.option("--station", "--id", "station", metavar="NAME", help="By default it is the file's name.")
 @click.option("--unit", metavar="UNIT", help="Of the temperatures: C, F or K.")
 @_file_options
-@click.option(
-    "--column", "columns", multiple=True, callback=_pairs, metavar="VARIABLE=COLUMN", help="A variable."
-)
+@_column_option(metavar="VARIABLE=COLUMN", help="A variable.")
 @click.option("--units", multiple=True, callback=_pairs, metavar="VARIABLE=UNIT", help="A variable's unit.")
 @click.option("--station-column", metavar="COLUMN", help="The column that names each row's station.")
 @click.option("--period", metavar="DURATION", help="What each value covers. 1d is the whole day.")
@@ -173,12 +176,8 @@ def add_weather(file: str, **options: Any) -> None:
 @click.option("--open-when", multiple=True, metavar="WORD", help="A type of day that is open.")
 @click.option("--closures", is_flag=True, default=None, help="The listed days are closed.")
 @click.option("--period", metavar="NAME", help="The listed days are a period, such as term, and stay open.")
-@click.option(
-    "--column", "columns", multiple=True, callback=_pairs, metavar="NAME=COLUMN", help="A planned number."
-)
-@click.option(
-    "--meters", multiple=True, metavar="ID", help="A meter or glob that it is for. By default, all."
-)
+@_column_option(metavar="NAME=COLUMN", help="A planned number.")
+@_meters_option
 def add_calendar(file: str, **options: Any) -> None:
     """Add closed days, a period such as term, or numbers known ahead such as planned occupancy."""
     if options["closures"] and (options["period"] or options["columns"]):
@@ -193,9 +192,7 @@ def add_calendar(file: str, **options: Any) -> None:
 @click.option(
     "--key", "keys", multiple=True, metavar="COLUMN", help="A column that tells apart rows of one time."
 )
-@click.option(
-    "--column", "columns", multiple=True, callback=_pairs, metavar="NAME=COLUMN", help="By default, all."
-)
+@_column_option(metavar="NAME=COLUMN", help="By default, all.")
 @click.option("--issued", metavar="COLUMN", help="When each row became known.")
 @click.option("--known-ahead/--measured", default=None, help="Whether rows are known before their time.")
 @click.option("--delay", metavar="DURATION", help="How late rows arrive.")
@@ -207,9 +204,7 @@ def add_table(file: str, **options: Any) -> None:
 @add.command("closure")
 @click.argument("first", type=click.DateTime(["%Y-%m-%d"]), metavar="FIRST")
 @click.argument("last", type=click.DateTime(["%Y-%m-%d"]), metavar="[LAST]", required=False)
-@click.option(
-    "--meters", multiple=True, metavar="ID", help="A meter or glob that it is for. By default, all."
-)
+@_meters_option
 @click.option("--name", help="Its name in metercast.toml. By default it is the first day.")
 def add_closure(first: datetime, last: datetime | None, meters: tuple[str, ...], name: str | None) -> None:
     """Close the buildings on a day, or from FIRST to LAST inclusive. Write dates as 2027-08-02."""
@@ -239,11 +234,9 @@ def weather(since: datetime | None, **options: Any) -> None:
 @click.option("--last", type=click.IntRange(1), default=50, show_default=True, help="How many loads to show.")
 def loads(last: int) -> None:
     """List what was loaded, and when."""
-    from warehouse.database import connect
     from warehouse.sources.load.unload import list_loads
 
-    with connect(current_project(), read_only=True) as con:
-        click.echo(list_loads(con, last))
+    click.echo(list_loads(current_project(), last))
 
 
 @click.command()
@@ -251,12 +244,9 @@ def loads(last: int) -> None:
 @click.option("--undo", is_flag=True, help="Put a removed load back.")
 def unload(load: int, undo: bool) -> None:
     """Remove a bad LOAD, bringing back the values that it replaced."""
-    from warehouse.database import connect
     from warehouse.sources.load.unload import set_removed
 
-    project = current_project()
-    with connect(project) as con:
-        click.echo(set_removed(con, project, load, is_removed=not undo))
+    click.echo(set_removed(current_project(), load, is_removed=not undo))
 
 
 COMMANDS: list[click.Command] = [init, add, weather, loads, unload]

@@ -50,7 +50,8 @@ def _encoding(name: str) -> str:
     return name
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
+    """Lets a single value stand for a list of one."""
     return value if isinstance(value, list | tuple) else (value,)
 
 
@@ -69,7 +70,7 @@ def _time_of_day(value: Any) -> Any:
 
 
 Name = Annotated[str, BeforeValidator(_name)]
-Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[Name, ...], BeforeValidator(listed)]
 Variable = Annotated[str, AfterValidator(_column_name)]
 
 
@@ -86,7 +87,7 @@ class FileSource(Section):
     sheet: Name | None = None
     header: bool = True
     decimal: Literal[".", ","] | None = None
-    missing: Annotated[tuple[float | str, ...], BeforeValidator(_listed)] = ()
+    missing: Annotated[tuple[float | str, ...], BeforeValidator(listed)] = ()
     time: Names = ()
     end: Names = ()
     number: Name | None = None

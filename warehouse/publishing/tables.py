@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warehouse.config.project import Project
-from warehouse.database import Connection, identifier, literal, statement
-from warehouse.errors import MetercastError
+from warehouse.database import Connection, identifier, literal, scalar, statement
+from warehouse.errors import not_built
 from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.relation import KEYS, Relation
@@ -64,10 +64,9 @@ class PublishedTable:
 
 
 def published_tables(con: Connection, project: Project) -> list[PublishedTable]:
-    live = Ledger(con).live().values()
-    if not live:
-        raise MetercastError(f"Nothing is built in {project.folder} yet. Run `metercast build` first.")
-    [(zones,)] = con.execute(statement("publish_zones"), [project.settings.timezone]).fetchall()
+    if not (live := Ledger(con).live().values()):
+        raise not_built(project.folder)
+    zones = scalar(con, statement("publish_zones"), project.settings.timezone)
     return [_mart(con, project, node, zones) for node in live if _is_published(node)]
 
 
@@ -84,11 +83,8 @@ def _is_published(node: Node) -> bool:
     definition = node.definition
     # A shipped view over the backtests is a study, which is read on demand and far too slow for every hour.
     is_study = definition.is_shipped and node.is_view and "backtests" in definition.refs
-    return (
-        (definition.layer == "marts" or node.name in SERIES)
-        and PRIVATE not in definition.tags
-        and not is_study
-    )
+    is_offered = definition.layer == "marts" or node.name in SERIES
+    return is_offered and PRIVATE not in definition.tags and not is_study
 
 
 def _mart(con: Connection, project: Project, node: Node, zones: str | None) -> PublishedTable:

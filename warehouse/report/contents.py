@@ -9,9 +9,8 @@ import polars as pl
 
 from warehouse.config.project import Project
 from warehouse.database import among, connect, statement
-from warehouse.errors import MetercastError, UsageError, suggest
-from warehouse.session import upgrade
-from warehouse.store.graph.variables import grid_variables
+from warehouse.errors import MetercastError, among_known
+from warehouse.session import Grid, upgrade
 
 CHARTED_METERS = 12
 """Tables list every meter. Charts for a whole fleet would make a page of hundreds of megabytes."""
@@ -60,9 +59,7 @@ def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
 
         fleet = read("report_fleet")
         known = fleet["meter_id"].to_list()
-        for meter_id in set(meter_ids) - set(known):
-            raise UsageError(f"There is no meter {meter_id}. {suggest(meter_id, known)}")
-        charted = list(dict.fromkeys(meter_ids)) or known[:CHARTED_METERS]
+        charted = among_known("meter", meter_ids, known) or known[:CHARTED_METERS]
         per_meter = ("ahead", "backtest", "leaderboard", "errors", "drivers")
         return Contents(
             charted=charted,
@@ -71,7 +68,7 @@ def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
             fleet=fleet,
             alerts=read("report_alerts", zone),
             quality=read("report_quality"),
-            groups=read("report_groups", zone, grid_variables(project)["steps_per_hour"]),
+            groups=read("report_groups", zone, Grid.of(project).steps_per_day // 24),
             fleet_leaderboard=read("fleet_leaderboard"),
             **{name: read(f"report_{name}", chosen=charted) for name in per_meter},
         )

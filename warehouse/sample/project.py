@@ -6,7 +6,7 @@ from typing import Any
 
 from warehouse.config.durations import format_duration
 from warehouse.config.project import PROJECT_FILE, Project
-from warehouse.files import replacing
+from warehouse.files import replacing, write_atomically
 from warehouse.progress import say
 
 FILES = ("sample/readings.csv", "sample/weather.csv", "sample/forecasts.csv", "sample/school_breaks.csv")
@@ -66,10 +66,8 @@ def write_sample(
 ) -> None:
     """Writes the project file and its files. `span` takes the simulator's start, days, seed and gaps."""
     _write_files(folder, FILES, meters=meters, resolution=resolution, **span)
-    settings = SETTINGS.format(
-        resolution=format_duration(resolution), schools="school*" if meters > 1 else "*"
-    )
-    (folder / PROJECT_FILE).write_text(settings, "utf-8")
+    blanks = {"resolution": format_duration(resolution), "schools": "school*" if meters > 1 else "*"}
+    write_atomically(folder / PROJECT_FILE, SETTINGS.format(**blanks))
 
 
 def write_missing_files(project: Project) -> None:

@@ -8,6 +8,7 @@ import tomlkit
 from warehouse.config.durations import parse_duration
 from warehouse.config.project import PROJECT_FILE, parse_project
 from warehouse.errors import MetercastError, UsageError
+from warehouse.files import write_atomically
 
 
 def start_project(
@@ -23,9 +24,7 @@ def start_project(
         if sample:
             _write_sample(folder, resolution)
             return f"Wrote a simulated campus to {folder}. Next: {command} build && {command} train"
-        settings = _settings(zone, resolution, holidays)
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / PROJECT_FILE).write_text(settings, "utf-8")
+        write_atomically(folder / PROJECT_FILE, _settings(zone, resolution, holidays))
     except OSError as error:
         raise MetercastError(f"{folder} cannot be written: {error.strerror}.") from None
     return f"Started a project in {folder}. Next: {command} add meters FILE"

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from warehouse.config.project import Project
-from warehouse.database import Connection, identifier, statement, transaction
+from warehouse.database import Connection, first_column, identifier, statement, transaction
 from warehouse.errors import MetercastError
 from warehouse.progress import count, say, warn
 from warehouse.store.build.ledger import LIVE, Ledger
@@ -60,9 +60,8 @@ def current_graph(con: Connection, project: Project, options: BuildOptions, *, p
 
     ledger = Ledger(con, options.target)
     pins = {name: node.definition for name, node in ledger.pins().items() if pinned}
-    grid = Grid.of(project)
     for name, definition in pins.items():
-        if definition.grid != (grid.resolution, grid.horizon):
+        if definition.grid != Grid.of(project).seconds:
             raise MetercastError(
                 f"{name} is pinned to SQL for another resolution or horizon. "
                 f"Free it with `metercast rollback {name} --release`."
@@ -114,11 +113,6 @@ def build(
     return BuildResult(tuple(steps), checked)
 
 
-def build_all_or_nothing(con: Connection, project: Project, options: BuildOptions) -> BuildResult:
-    with transaction(con):
-        return build(con, project, options)
-
-
 def upgrade(con: Connection, project: Project) -> None:
     """Builds the shipped SQL again after an upgrade of metercast, or when the data has new kinds of column.
 
@@ -128,7 +122,7 @@ def upgrade(con: Connection, project: Project) -> None:
     ledger, grid = Ledger(con), Grid.of(project)
     if project.folder == SHIPPED or ledger.has_shipped(_shipped_state(con)):
         return
-    if Tables(con, grid).built_grid() != (grid.resolution, grid.horizon):
+    if Tables(con, grid).built_grid() != grid.seconds:
         return
     from warehouse.store.graph.loader import read_graph
 
@@ -163,7 +157,7 @@ def advance(con: Connection, project: Project, as_of: datetime | None) -> None:
     Files edited since are left alone, so that work in progress never reaches a scheduled job.
     """
     ledger, tables = Ledger(con), Tables(con, Grid.of(project))
-    if tables.built_grid() != (tables.grid.resolution, tables.grid.horizon):
+    if tables.built_grid() != tables.grid.seconds:
         build(con, project, BuildOptions(as_of=as_of))
         return
     tables.set_as_of(as_of)
@@ -233,5 +227,5 @@ def _switch(ledger: Ledger, tables: Tables, changed: Sequence[Node], dropped: se
 
 
 def _mention_calendar_end(tables: Tables) -> None:
-    for (last_day,) in tables.con.execute(statement("calendar_end").format(facts=tables.facts)).fetchall():
+    for last_day in first_column(tables.con, statement("calendar_end").format(facts=tables.facts)):
         say(f"The calendar ends on {last_day}. After it, weekends and public holidays count as closed.")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from warehouse.config.project import Project
-from warehouse.database import SHIPPED_SQL, Connection, statement
+from warehouse.database import SHIPPED_SQL, Connection, first_column, statement
 from warehouse.errors import MetercastError
 
 BEGINNING = datetime(1, 1, 2, tzinfo=UTC)
@@ -58,6 +58,19 @@ class Grid:
         phase = -int(offset.total_seconds()) % resolution
         return cls(resolution, int(settings.horizon.total_seconds()), phase)
 
+    @property
+    def seconds(self) -> tuple[int, int]:
+        """The resolution and horizon, as stored tables and model versions record them."""
+        return self.resolution, self.horizon
+
+    @property
+    def steps(self) -> int:
+        return self.horizon // self.resolution
+
+    @property
+    def steps_per_day(self) -> int:
+        return 86400 // self.resolution
+
     def floor(self, moment: datetime) -> datetime:
         seconds = (int(moment.timestamp()) - self.phase) // self.resolution * self.resolution + self.phase
         return datetime.fromtimestamp(seconds, UTC)
@@ -65,10 +78,8 @@ class Grid:
 
 def raw_tables(con: Connection) -> dict[str, bool]:
     """Names the raw tables, the user's among them, and says of each whether its rows have a known_at."""
-    names = "select name from (show tables from raw)"
-    return {
-        name: "known_at" in con.sql(f"from raw.{name}").columns for (name,) in con.execute(names).fetchall()
-    }
+    names = first_column(con, "show tables from raw")
+    return {name: "known_at" in con.sql(f"from raw.{name}").columns for name in names}
 
 
 def source_view(key: str, facts: str) -> str:

@@ -6,8 +6,8 @@ forecast. Each effect is a regression, in whichever of a few shapes does best on
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -63,26 +63,16 @@ class Effect:
         is_null = np.isnan(values)[..., None]
         # A value far beyond those seen is more likely a slip than a plan.
         scaled = np.where(is_null, 0, ((values - self.centre) / self.scale)[..., None].clip(-30, 30))
-        return np.concatenate(
-            [
-                scaled,
-                is_null & self.has_nulls,
-                (scaled - self.knots).clip(0),
-                values[..., None] == self.levels,
-            ],
-            -1,
-        )
+        excess, level = (scaled - self.knots).clip(0), values[..., None] == self.levels
+        return np.concatenate([scaled, is_null & self.has_nulls, excess, level], -1)
 
     def kwh(self, values: Values, slots: Rows) -> Values:
         weights = np.array(self.weights)[slots]
         return (self.basis(values)[..., : weights.shape[-1]] * weights).sum(-1).astype(np.float32)
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 def grain_of(panel: Panel, feature: str) -> str:
-    return next(grain for grain in ("origin", "ts", "pair") if feature in getattr(panel, f"by_{grain}"))
+    return next(grain for grain in ("origin", "ts", "pair") if feature in panel.features(grain))
 
 
 def past_values(panel: Panel, feature: str) -> Values:
@@ -100,9 +90,8 @@ def coming(panel: Panel, feature: str, origins: Rows) -> tuple[Values, Rows]:
     """A feature's values and slots, as (origins, horizon)."""
     grain = grain_of(panel, feature)
     if grain != "origin":
-        return _values(panel, feature, panel.feature_rows(grain, origins)), clock_slots(panel)[
-            panel.step_rows(origins)
-        ]
+        slots = clock_slots(panel)[panel.step_rows(origins)]
+        return _values(panel, feature, panel.feature_rows(grain, origins)), slots
     # The network has allowed for whatever is usual, so only the departure from the last week's values counts.
     before = origins[:, None] - panel.steps_per_day * np.arange(1, 8)
     usual = _values(panel, feature, np.maximum(before, panel.known_rows(origins)[0][:, None]))
@@ -121,10 +110,8 @@ def effects_known_ahead(panel: Panel, features: list[str]) -> list[Effect]:
     local, slots = panel.series["local_step"].to_numpy()[rows], clock_slots(panel)[rows]
     kind = local % panel.steps_per_day * 2 + slots // 24
     order = np.argsort(kind, kind="stable")
-    place, edges = (
-        np.arange(rows.size),
-        [np.searchsorted(kind[order], kind[order], side) for side in ("left", "right")],
-    )
+    place = np.arange(rows.size)
+    edges = [np.searchsorted(kind[order], kind[order], side) for side in ("left", "right")]
     first, stop = np.maximum(place - _NEIGHBOURS, edges[0]), np.minimum(place + _NEIGHBOURS + 1, edges[1])
 
     def unusual(columns: np.ndarray) -> np.ndarray:
@@ -160,7 +147,7 @@ def effects_at_origin(panel: Panel, features: list[str], origins: Rows, errors: 
 
 def _values(panel: Panel, feature: str, rows: Rows) -> Values:
     """Of a window, its newest value."""
-    frame = getattr(panel, f"by_{grain_of(panel, feature)}")
+    frame = panel.features(grain_of(panel, feature))
     column = pl.col(feature) if frame.schema[feature] == pl.Float32 else pl.col(feature).arr.last()
     return matrix(frame.select(column), rows)[0][..., 0]
 
@@ -176,10 +163,9 @@ def _select(
     weeks = np.unique(weeks, return_inverse=True)[1]
     designs = {}
     for feature, (values, slots) in candidates.items():
-        for number, (columns, profiles) in enumerate(
-            shapes if (effect := Effect.unfitted(feature, values)) else []
-        ):
-            assert effect is not None
+        if (effect := Effect.unfitted(feature, values)) is None:
+            continue
+        for number, (columns, profiles) in enumerate(shapes):
             design = effect.basis(values)[:, columns, None] * profiles[slots][:, None]
             designs[feature, number] = effect, contrast(design.reshape(len(values), -1)).astype(np.float32)
     chosen: list[tuple[Effect, tuple[slice, np.ndarray], np.ndarray]] = []

@@ -1,6 +1,6 @@
-"""Measures how much a fitted estimator leans on each input, for those that cannot tell from their weights."""
+"""Works out how much a fitted estimator leans on each input, from its weights or from its forecasts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,12 +8,21 @@ import numpy as np
 import polars as pl
 
 from runners.models.base import Model
-from runners.models.parts.steps import shares
-from runners.panel import Panel, Rows
+from runners.panel import Panel, Rows, Values
 
 LOAD_HISTORY = "load history"
 """The past load, which estimators read directly as well as through features."""
 _MOST_METERS, _DAYS = 6, 42
+
+
+def shares(names: Sequence[str], weights: Values) -> dict[str, float]:
+    """Weights summed by name, as shares of their total."""
+    if not (total := float(sum(weights))):
+        return {}
+    summed = dict.fromkeys(names, 0.0)
+    for name, weight in zip(names, weights, strict=True):
+        summed[name] += float(weight) / total
+    return summed
 
 
 def importance_sample(panel: Panel, origins: Rows, first: Collection[str] = ()) -> tuple[Panel, Rows]:

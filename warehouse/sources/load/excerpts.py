@@ -12,6 +12,7 @@ from itertools import islice
 
 import polars as pl
 
+from warehouse.batches import batched
 from warehouse.config.project import Project
 from warehouse.config.sources import FileSource, MeterSource
 from warehouse.errors import MetercastError
@@ -56,8 +57,7 @@ def stacks(project: Project, spec: FileSource, grown: Sequence[FileToLoad]) -> I
             above = next(table.chunks([0]))["line"][0] - 1
             top = _first_lines(project, group[0], above)
             same = [pending for pending in group if _first_lines(project, pending, above) == top]
-            for start in range(0, len(same), _MOST_FILES):
-                yield Stack(b"".join(top), same[start : start + _MOST_FILES], is_alone=False)
+            yield from (Stack(b"".join(top), some, is_alone=False) for some in batched(same, _MOST_FILES))
 
 
 def one_meter_each(spec: FileSource, to_load: Sequence[FileToLoad]) -> list[FileToLoad]:

@@ -6,7 +6,7 @@ DuckDB takes unnest() for one row, and so may build a join on the steps. Nor can
 from datetime import datetime
 from itertools import pairwise
 
-from warehouse.database import Connection, literal, statement
+from warehouse.database import Connection, first_column, literal, scalar, statement
 from warehouse.store.graph.node import Node
 
 STEPS_PER_BATCH = 4_000_000
@@ -19,12 +19,12 @@ def unpacks_forecasts(node: Node) -> bool:
 
 def meter_batches(con: Connection, facts: str, earliest: datetime) -> list[str]:
     """A condition on meter_id for each batch, sized by the forecasts from `earliest` on."""
-    [(steps,)] = con.execute(statement("issued_steps").format(facts=facts), [earliest]).fetchall()
+    steps = scalar(con, statement("issued_steps").format(facts=facts), earliest)
     if (count := (steps or 0) // STEPS_PER_BATCH + 1) == 1:
         return ["true"]
-    ids = con.execute(f"select meter_id from {facts}.meters order by meter_id").fetchall()
+    ids = first_column(con, f"select meter_id from {facts}.meters order by meter_id")
     size = -(-len(ids) // count)
-    bounds = [literal(meter_id) for (meter_id,) in ids[size::size]]
+    bounds = map(literal, ids[size::size])
     # The ends are open, since a meter that has left the project keeps its forecasts.
     return [
         " and ".join([f"meter_id >= {first}" if first else "true", f"meter_id < {stop}" if stop else "true"])

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from warehouse.database import Connection, identifier
-from warehouse.store.build.evaluate import scalar
+from warehouse.database import Connection, identifier, scalar
 from warehouse.store.build.relation import Relation
 
 

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from warehouse.database import OUT_OF_MEMORY, Connection, identifier, literal
+from warehouse.database import OUT_OF_MEMORY, Connection, identifier, literal, scalar
 from warehouse.errors import MetercastError
 from warehouse.store.build.relation import Relation
 from warehouse.store.facts import ARRIVAL_SECONDS, SOURCES, Source, source_view
@@ -36,10 +35,6 @@ def inputs(node: Node, name_of: Callable[[Node], str], facts: str) -> dict[str, 
     return parents | {key: source_view(key, facts) for key in node.definition.sources}
 
 
-def scalar(con: Connection, sql: str) -> Any:
-    return con.execute(sql).fetchall()[0][0]
-
-
 def reach(con: Connection, node: Node, facts: str) -> timedelta:
     """How far before a row its inputs may lie: its lookback, plus the longest wait and the horizon."""
     longest = f"max(delay_seconds + horizon_seconds + resolution_seconds) + {ARRIVAL_SECONDS}"
@@ -49,14 +44,12 @@ def reach(con: Connection, node: Node, facts: str) -> timedelta:
 
 def select(con: Connection, node: Node, relations: Mapping[str, str]) -> str:
     sql = bind(node.definition, relations)
-    if is_volatile(node):
-        from warehouse.store.graph.tokens import anchor_paths
+    if not is_volatile(node):
+        return sql
+    from warehouse.store.graph.tokens import anchor_paths
 
-        warehouse = scalar(
-            con, "select path from duckdb_databases() where database_name = current_database()"
-        )
-        sql = anchor_paths(sql, Path(warehouse).parents[1]) if warehouse else sql
-    return sql
+    warehouse = scalar(con, "select path from duckdb_databases() where database_name = current_database()")
+    return anchor_paths(sql, Path(warehouse).parents[1]) if warehouse else sql
 
 
 def bind(definition: Definition, relations: Mapping[str, str]) -> str:
@@ -88,10 +81,8 @@ def narrowed(con: Connection, schema: str, relations: Mapping[str, str], conditi
     con.execute(f"create schema if not exists {identifier(schema)}")
     views = dict(relations)
     for key, relation in relations.items():
-        time = (
-            SOURCES.get(key, Source()).last_affected if "." in key else Relation.describe(con, relation).time
-        )
-        if time:
+        source = SOURCES.get(key, Source())
+        if time := source.last_affected if "." in key else Relation.describe(con, relation).time:
             # A source and a SQL model may share a name, and SQL may qualify a column by either.
             holder = identifier(f"{schema}_sources" if "." in key else schema)
             views[key] = f"{holder}.{identifier(key.rpartition('.')[2])}"

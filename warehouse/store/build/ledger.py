@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 
-from warehouse.database import Connection
+from warehouse.database import Connection, first_column
 from warehouse.errors import UsageError
 from warehouse.store.graph.node import Node, digest, node_to_json, nodes_from_json, with_ancestors
 
@@ -35,8 +35,8 @@ class Ledger:
     def nodes(self, versions: Iterable[str]) -> list[Node]:
         if not (versions := list(versions)):
             return []
-        records = self.con.execute("select record from store.versions").fetchall()
-        return nodes_from_json([_parsed(record) for (record,) in records], versions)
+        records = first_column(self.con, "select record from store.versions")
+        return nodes_from_json(list(map(_parsed, records)), versions)
 
     def live(self) -> dict[str, Node]:
         return self._by_name("store.live")
@@ -45,8 +45,8 @@ class Ledger:
         return self._by_name("store.pins")
 
     def _by_name(self, table: str) -> dict[str, Node]:
-        rows = self.con.execute(f"select version from {table} where target = ? order by all", [self.target])
-        return {node.name: node for node in self.nodes([version for (version,) in rows.fetchall()])}
+        sql = f"select version from {table} where target = ? order by all"
+        return {node.name: node for node in self.nodes(first_column(self.con, sql, self.target))}
 
     def remember(self, nodes: Iterable[Node]) -> None:
         """Stores each version's SQL. A known version gets its newest comments, tags and descriptions."""
@@ -94,8 +94,7 @@ class Ledger:
 
     def has_shipped(self, shipped: str) -> bool:
         """Whether the shipped SQL that is live is the one with this hash."""
-        rows = self.con.execute("from store.shipped where target = ? and digest = ?", [self.target, shipped])
-        return bool(rows.fetchall())
+        return (self.target, shipped) in self.con.execute("from store.shipped").fetchall()
 
     def set_shipped(self, shipped: str) -> None:
         if not self.has_shipped(shipped):
@@ -117,9 +116,5 @@ class Ledger:
 
     def served(self) -> list[Node]:
         """The SQL models that the model versions in service read."""
-        if self.target != LIVE:
-            return []
-        rows = self.con.execute(
-            "select distinct version from output.model_features semi join output.serving using (run_id)"
-        )
-        return self.nodes([version for (version,) in rows.fetchall()])
+        sql = "select distinct version from output.model_features semi join output.serving using (run_id)"
+        return self.nodes(first_column(self.con, sql)) if self.target == LIVE else []

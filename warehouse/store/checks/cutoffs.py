@@ -9,8 +9,7 @@ from itertools import product
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from warehouse.database import statement
-from warehouse.store.build.evaluate import scalar
+from warehouse.database import first_column, scalar, statement
 from warehouse.store.checks.sandbox import Sandbox, planted_gaps
 from warehouse.store.facts import SOURCES
 from warehouse.store.graph.node import Node, with_ancestors
@@ -57,13 +56,7 @@ def choose_cutoffs(sandbox: Sandbox, nodes: Sequence[Node], *, thorough: bool) -
     likely = [at for (at,) in sandbox.con.execute(statement("likely_leak_times"), span).fetchall() if at]
     chosen = [moments[3], *gaps, *likely[:1]]
     if thorough:
-        chosen = [
-            *moments,
-            *gaps,
-            *likely,
-            *_on_named_dates(sandbox, nodes, delay),
-            *_at_rows(sandbox, nodes),
-        ]
+        chosen += [*moments, *likely, *_on_named_dates(sandbox, nodes, delay), *_at_rows(sandbox, nodes)]
     cutoffs = sorted({grid.floor(moment) for moment in chosen if first <= moment < last})
     perturbed = [Cutoff(cutoff, factor) for cutoff, factor in zip(cutoffs[2::5], (50, -50), strict=False)]
     return sorted([*map(Cutoff, cutoffs), *perturbed], key=lambda cutoff: cutoff.at)
@@ -127,8 +120,8 @@ def _at_rows(sandbox: Sandbox, nodes: Sequence[Node]) -> Iterator[datetime]:
     """Yields instants just before rows of the user's tables become known, as such rows may be rare."""
     for key in {key for node in with_ancestors(nodes) for key in node.definition.sources} - SOURCES.keys():
         within = f"select distinct known_at from {key} where known_at between ? and ? order by all"
-        known = sandbox.con.execute(within, [sandbox.first, sandbox.last]).fetchall()
-        yield from (moment - timedelta(seconds=1) for (moment,) in _spread(known, 6))
+        known = first_column(sandbox.con, within, sandbox.first, sandbox.last)
+        yield from (moment - timedelta(seconds=1) for moment in _spread(known, 6))
 
 
 def _spread(items: Sequence[Item], most: int) -> list[Item]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from warehouse.database import Connection
+from warehouse.database import Connection, scalar
 from warehouse.errors import MetercastError
 from warehouse.printing import format_table
-from warehouse.store.build.evaluate import instant, locating_errors, scalar
+from warehouse.store.build.evaluate import instant, locating_errors
 from warehouse.store.build.relation import Relation
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import ARRIVAL_SECONDS, BEGINNING

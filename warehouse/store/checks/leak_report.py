@@ -105,10 +105,9 @@ def _likely_line(leak: Leak) -> tuple[Node, int, str]:
             "Use only what is known at the origin. A load is known at its known_at: select known_at as origin"
         )
         return leak.node, own_line, advice
-    steps = leak.grid.horizon // leak.grid.resolution
     advice = (
-        "A row keyed by ts is due at the earliest origin that forecasts it, so it must lag the load by "
-        f"at least {steps} intervals, plus any wait for readings. For anything newer, key the row by origin"
+        "A row keyed by ts is due at the earliest origin that forecasts it, so it must lag the load by at "
+        f"least {leak.grid.steps} intervals, plus any wait for readings. For anything newer, key it by origin"
     )
     return leak.node, own_line, advice
 

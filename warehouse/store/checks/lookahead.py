@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import timedelta
 from functools import partial
 
-from warehouse.database import Connection, among, identifier, statement, transaction
+from warehouse.database import Connection, among, first_column, identifier, statement, transaction
 from warehouse.errors import MetercastError
 from warehouse.progress import progress_bar
 from warehouse.store.build.differences import first_mismatch
@@ -51,7 +51,7 @@ def _find_leak(sandbox: Sandbox, relations: dict[Node, Relation], trial: Cutoff)
             sandbox.rebuild(con, schema, list(relations), trial.at)
         # A meter is judged between its first and last readings. Outside them the full build has no origin.
         running = statement("running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
-        meters = among(meter_id for (meter_id,) in con.execute(running).fetchall())
+        meters = among(first_column(con, running))
         last_step = instant(trial.at + timedelta(seconds=grid.horizon - grid.resolution))
         for node, relation in relations.items():
             rules = {"origin": f"origin <= {cutoff}", "ts": f"ts <= {last_step}", None: "true"}

@@ -12,7 +12,7 @@ from functools import cache, partial
 from sqlglot.tokens import TokenType
 
 from warehouse.config.project import Project
-from warehouse.database import Connection, among, identifier, open_duckdb, statement
+from warehouse.database import Connection, among, first_column, identifier, open_duckdb, scalar, statement
 from warehouse.store.build import evaluate
 from warehouse.store.build.differences import first_mismatch
 from warehouse.store.build.relation import Relation
@@ -105,14 +105,13 @@ def open_sandboxes(
 def open_small_sandbox(tables: Tables, project: Project, nodes: Sequence[Node]) -> Iterator[Sandbox]:
     """Holds a few meters' last weeks, which is enough for the shipped SQL models."""
     few = _ranked_meters(tables)[:_SUBSET]
-    last = evaluate.scalar(tables.con, f"select max(as_of) from {tables.facts}.meters where {among(few)}")
+    last = scalar(tables.con, f"select max(as_of) from {tables.facts}.meters where {among(few)}")
     with closing(open_duckdb(project=project)) as con:
         yield _with_gaps(_copy_facts(tables, con, few, last - _SMALL_SPAN), nodes)
 
 
 def _ranked_meters(tables: Tables) -> list[str]:
-    rows = tables.con.execute(statement("sandbox_meters").format(facts=tables.facts))
-    return [meter_id for (meter_id,) in rows.fetchall()]
+    return first_column(tables.con, statement("sandbox_meters").format(facts=tables.facts))
 
 
 def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from warehouse.config.project import Project
+from warehouse.database import first_column
 from warehouse.progress import count, say
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.tables import Tables
@@ -13,7 +14,7 @@ from warehouse.store.graph.node import Node, digest
 def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again: bool = False) -> int:
     """Checks what has not passed before, or with `again` everything. Counts those checked for look-ahead."""
     sources = project.file.model_dump(include={"project", "meters", "weather", "calendar", "tables"})
-    passed = {key for (key,) in tables.con.execute("from store.checks").fetchall()}
+    passed = set(first_column(tables.con, "from store.checks"))
     keys = {node: digest(node.version, sources, *_dates_passed(tables, node)) for node in nodes}
     unchecked = [node for node in nodes if again or keys[node] not in passed]
     # metercast's own tests put its models through every cut-off, so here a few are enough.

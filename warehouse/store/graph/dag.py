@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING
 
-from warehouse.errors import MetercastError, UsageError, suggest
+from warehouse.errors import MetercastError, among_known, suggest
 from warehouse.store.graph.node import Definition, Node
 
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ class Graph:
         return iter(self.nodes.values())
 
     def node(self, name: str) -> Node:
-        if name.lower() not in self.nodes:
-            raise UsageError(f"There is no SQL model named {name}. {suggest(name, self.nodes)}")
+        among_known("SQL model", [name.lower()], self.nodes)
         return self.nodes[name.lower()]
 
 

@@ -85,13 +85,9 @@ class TableProperties(Tested):
         for column in self.columns:
             tests += column.declared_tests(column.name)
             if column.data_type:
-                arguments, config = (
-                    {"data_type": column.data_type},
-                    {"severity": "error" if is_contract else "warn"},
-                )
-                tests.append(
-                    DataTest(kind="data_type", column_name=column.name, arguments=arguments, config=config)
-                )
+                typed = {"data_type": column.data_type}
+                config = {"severity": "error" if is_contract else "warn"}
+                tests += [DataTest(kind="data_type", column_name=column.name, arguments=typed, config=config)]
         for test in tests:
             varies = test.arguments | ({"where": test.where} if test.where else {})
             parts = [test.kind, self.name, test.column_name, digest(varies)[:4] if varies else None]

@@ -55,10 +55,8 @@ def render_seed(file: SqlFile, config: Mapping[str, Any]) -> Rendered:
 
 
 def _open(file: SqlFile, separator: str | None) -> Table:
-    text, spec = (
-        decode(file.label, file.path.read_bytes(), None),
-        FileSource(path=file.label, separator=separator),
-    )
+    text = decode(file.label, file.path.read_bytes(), None)
+    spec = FileSource(path=file.label, separator=separator)
     table = read_delimited(file.label, text, spec)
     # The reader looks for where numbers begin, but a seed's first rows may be all words, like its header.
     for row in table.titles:
@@ -108,9 +106,8 @@ def _typed(texts: pl.Series, table: Table) -> tuple[pl.Series, str]:
     if all(map(is_stamp, filled.head(20))) and (time_format := find_time_format(filled, place)):
         wall, offset = parse_stamps(given, time_format)
         if wall.null_count() == offset.null_count() == given.null_count():
-            return (wall - (offset.cast(pl.Int64) * 10**6).cast(pl.Duration("us"))).cast(
-                pl.String
-            ) + "Z", "timestamptz"
+            utc = wall - (offset.cast(pl.Int64) * 10**6).cast(pl.Duration("us"))
+            return utc.cast(pl.String) + "Z", "timestamptz"
         if wall.null_count() == given.null_count() and offset.null_count() == len(offset):
             return (wall.dt.date(), "date") if (wall == wall.dt.truncate("1d")).all() else (wall, "timestamp")
     # Codes such as 101 and B3 are text, but a remark among numbers would silently turn them all into text.

@@ -1,24 +1,12 @@
 """What var() gives: the project's own variables, and those that metercast sets."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from typing import Any
 
 from warehouse.config.project import Project
 from warehouse.database import Connection, statement
 from warehouse.errors import UsageError
-from warehouse.store.facts import has_readings
-
-
-def grid_variables(project: Project) -> dict[str, int]:
-    settings = project.settings
-    return {
-        "resolution_seconds": int(settings.resolution.total_seconds()),
-        "horizon_seconds": int(settings.horizon.total_seconds()),
-        "horizon_steps": settings.horizon // settings.resolution,
-        "steps_per_hour": timedelta(hours=1) // settings.resolution,
-        "steps_per_day": timedelta(days=1) // settings.resolution,
-    }
+from warehouse.store.facts import Grid, has_readings
 
 
 def loaded_names(con: Connection) -> dict[str, list[str]]:
@@ -30,8 +18,13 @@ def loaded_names(con: Connection) -> dict[str, list[str]]:
 
 
 def variables(con: Connection, project: Project, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    grid = Grid.of(project)
     built_in = {
-        **grid_variables(project),
+        "resolution_seconds": grid.resolution,
+        "horizon_seconds": grid.horizon,
+        "horizon_steps": grid.steps,
+        "steps_per_hour": grid.steps_per_day // 24,
+        "steps_per_day": grid.steps_per_day,
         **(loaded_names(con) if has_readings(con) else _declared_names(project)),
         "stale_after_seconds": int(project.file.run.stale_after.total_seconds()),
         "is_simulated": project.settings.simulated,

@@ -1,46 +1,49 @@
 """Writes one offline page that describes every SQL model: its SQL, columns, tests, lineage and importance."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from warehouse.database import Connection, statement
+from warehouse.config.project import Project
+from warehouse.database import statement
 from warehouse.errors import MetercastError
 from warehouse.files import write_atomically
 from warehouse.store.checks.data_tests import has_grain
-from warehouse.store.checks.empty_warehouse import EmptyWarehouse
+from warehouse.store.checks.empty_warehouse import EmptyWarehouse, open_empty_warehouse
+from warehouse.store.deploy import BuildOptions
 from warehouse.store.graph.node import Node, with_ancestors
 from warehouse.store.graph.properties import TableProperties
+from warehouse.store.inspect.drafts import read_files
 from warehouse.store.inspect.lineage import Inputs, column_inputs
 
 Describe = Callable[[Node], Mapping[str, str]]
 """Gives the descriptions of a mart's columns, as they are published."""
 
 
-def write_docs(
-    con: Connection, empty: EmptyWarehouse, nodes: Sequence[Node], describe: Describe, path: Path
-) -> None:
-    models = [node for node in with_ancestors(nodes) if not node.is_test]
-    tables = (f"raw.{table.name}" for table in empty.project.file.tables)
-    sources = dict.fromkeys([*(key for node in models for key in node.definition.sources), *tables])
-    # A recipe with features of its own trains on those alone.
-    recipe = max(node.definition.recipe or "" for node in models) or None
-    contents = {
-        "models": [
-            *(_source(empty, key) for key in sources),
-            *(
-                _model(empty, n, describe) | {"isFeature": n.is_feature and n.definition.recipe == recipe}
-                for n in models
-            ),
-        ],
-        "importances": con.execute(statement("docs_importances")).fetchall(),
-    }
+def write_docs(project: Project, options: BuildOptions, describe: Describe) -> Path:
+    """Writes the page from the SQL files as they stand, and gives its path."""
+    with (
+        read_files(project, options) as (con, graph, own),
+        open_empty_warehouse(con, project, graph) as empty,
+    ):
+        models = [node for node in with_ancestors(own) if not node.is_test]
+        tables = (f"raw.{table.name}" for table in project.file.tables)
+        sources = dict.fromkeys([*(key for node in models for key in node.definition.sources), *tables])
+        # A recipe with features of its own trains on those alone.
+        recipe = max(node.definition.recipe or "" for node in models) or None
+        entries = [_source(empty, key) for key in sources]
+        for node in models:
+            is_feature = node.is_feature and node.definition.recipe == recipe
+            entries.append(_model(empty, node, describe) | {"isFeature": is_feature})
+        contents = {"models": entries, "importances": con.execute(statement("docs_importances")).fetchall()}
     template = jinja2.Template(Path(__file__).with_name("docs.html").read_text("utf-8"), autoescape=True)
-    write_atomically(path, template.render(project=empty.project.folder.name, contents=contents))
+    path = project.published / "docs.html"
+    write_atomically(path, template.render(project=project.folder.name, contents=contents))
+    return path
 
 
 def _source(empty: EmptyWarehouse, key: str) -> dict[str, Any]:

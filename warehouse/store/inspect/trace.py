@@ -3,17 +3,26 @@
 from collections.abc import Iterator
 from functools import cache
 
+from warehouse.config.project import Project
 from warehouse.database import Connection, statement
 from warehouse.errors import UsageError, suggest
 from warehouse.store.build.ledger import Ledger
-from warehouse.store.checks.empty_warehouse import EmptyWarehouse
+from warehouse.store.checks.empty_warehouse import EmptyWarehouse, open_empty_warehouse
+from warehouse.store.deploy import BuildOptions
+from warehouse.store.inspect.drafts import read_files
 from warehouse.store.inspect.lineage import column_inputs
 
 Place = tuple[str, str | None]
 """A SQL model or source, and a column of it. "*" is any column."""
 
 
-class Tracer:
+def trace(project: Project, options: BuildOptions, name: str, column: str | None) -> list[str]:
+    """Gives the lines that `lineage` prints, from the SQL files as they stand."""
+    with read_files(project, options) as (con, graph, _), open_empty_warehouse(con, project, graph) as empty:
+        return list(_Tracer(con, empty).lines(name, column))
+
+
+class _Tracer:
     def __init__(self, con: Connection, empty: EmptyWarehouse) -> None:
         self._con, self._graph = con, empty.graph
         self._columns = cache(lambda name: list(empty.relation(name).types))

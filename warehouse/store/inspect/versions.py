@@ -2,14 +2,15 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 from warehouse.config.project import Project
-from warehouse.database import Connection, identifier, transaction
+from warehouse.database import Connection, connect, identifier, scalar, transaction
 from warehouse.errors import MetercastError, UsageError, suggest
 from warehouse.printing import Row
+from warehouse.sources.load.loader import load_sources
 from warehouse.store.build.differences import count_unequal, differs
-from warehouse.store.build.evaluate import scalar
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.relation import Relation
 from warehouse.store.build.tables import Tables
@@ -24,9 +25,10 @@ def changes_of(ledger: Ledger, name: str) -> list[tuple[Node, datetime]]:
     return changes
 
 
-def history(ledger: Ledger, name: str) -> Iterator[Row]:
-    changes = changes_of(ledger, name)
-    is_live, is_pinned = name.lower() in ledger.live(), name.lower() in ledger.pins()
+def history(project: Project, target: str, name: str) -> Iterator[Row]:
+    with connect(project, read_only=True) as con:
+        changes = changes_of(ledger := Ledger(con, target), name)
+        is_live, is_pinned = name.lower() in ledger.live(), name.lower() in ledger.pins()
     for n, (node, live_at) in enumerate(changes, 1):
         state = ("live, pinned" if is_pinned else "live") if is_live and n == 1 else ""
         change = _what_changed(node, changes[n][0]) if n < len(changes) else "created"
@@ -115,22 +117,25 @@ def _is_keyed(con: Connection, relation: Relation) -> bool:
     ).fetchall()
 
 
-def roll_back(
-    con: Connection, project: Project, options: BuildOptions, name: str, version: str | None
-) -> Node:
+def roll_back(project: Project, options: BuildOptions, name: str, version: str | None) -> Node:
     """Pins the version's SQL and builds it over the newest data. The file is not touched."""
-    ledger = Ledger(con, options.target)
-    with transaction(con):
-        node = find_version(ledger, name, version)
-        ledger.pin(node)
-        build(con, project, options)
+    with _then_building(project, options) as ledger:
+        ledger.pin(node := find_version(ledger, name, version))
     return node
 
 
-def release(con: Connection, project: Project, options: BuildOptions, name: str) -> None:
-    ledger = Ledger(con, options.target)
-    with transaction(con):
+def release(project: Project, options: BuildOptions, name: str) -> None:
+    with _then_building(project, options) as ledger:
         if name.lower() not in ledger.pins():
             raise UsageError(f"{name} is not pinned. {suggest(name, ledger.pins())}")
         ledger.unpin(name.lower())
-        build(con, project, options)
+
+
+@contextmanager
+def _then_building(project: Project, options: BuildOptions) -> Iterator[Ledger]:
+    """Lets the block change the pins, then builds. If the build fails, the pins stay as they were."""
+    with connect(project) as con:
+        load_sources(con, project)
+        with transaction(con):
+            yield Ledger(con, options.target)
+            build(con, project, options)

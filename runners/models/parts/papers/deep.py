@@ -17,6 +17,7 @@ from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import scaled, unscaled
 from runners.panel import Panel, Rows
+from warehouse.batches import batched
 
 BY_SIZE: Any = None
 """The default of a setting that `size` gives, unless the user does."""
@@ -93,7 +94,7 @@ class Deep(ArrayModel):
         """The trained network's output, in kWh."""
         network = self.trained(inputs, origins)
         with torch.no_grad():
-            parts = [network(*self.tensors(inputs, batch)).cpu() for batch in _batches(origins, _AT_A_TIME)]
+            parts = [network(*self.tensors(inputs, batch)).cpu() for batch in batched(origins, _AT_A_TIME)]
         return unscaled(torch.cat(parts).numpy(), self.arrays["load"])
 
     def trained(self, inputs: Inputs, origins: Rows) -> nn.Module:
@@ -118,7 +119,7 @@ class Deep(ArrayModel):
     def _descend(self, network: nn.Module, inputs: Inputs, taught: Rows, held: Rows) -> dict[str, Tensor]:
         """The weights of the epoch that did best on the held-out origins."""
         generator, drawn = np.random.default_rng(self.seed), self.epoch_size or taught.size
-        judged = _batches(generator.permutation(held)[:_MOST_JUDGED], _AT_A_TIME)
+        judged = batched(generator.permutation(held)[:_MOST_JUDGED], _AT_A_TIME)
         adam = torch.optim.Adam(network.parameters(), self.rate, weight_decay=self.weight_decay, fused=True)
         progress = np.linspace(0, 1, self.epochs * -(-drawn // self.batch) + 2)[1:]
         rates = iter(self.rate * np.interp(progress, [0, 0.1, 1], [0, 1, 0] if self.anneal else [1, 1, 1]))
@@ -126,7 +127,7 @@ class Deep(ArrayModel):
         for epoch in range(1, self.epochs + 1):
             network.train()
             losses = []
-            for batch in _batches(np.resize(generator.permutation(taught), drawn), self.batch):
+            for batch in batched(np.resize(generator.permutation(taught), drawn), self.batch):
                 adam.param_groups[0]["lr"] = float(next(rates))
                 adam.zero_grad()
                 loss = self.error(network, inputs, batch)
@@ -147,7 +148,3 @@ class Deep(ArrayModel):
             raise ValueError("no epoch gave a finite loss. Lower its rate.")
         self.curve = pl.DataFrame(curve).fill_nan(None)
         return best
-
-
-def _batches(origins: Rows, size: int) -> list[Rows]:
-    return [origins[first : first + size] for first in range(0, origins.size, size)]

@@ -67,10 +67,8 @@ def encode(weights: Weights, history: History, inputs: Array) -> Memory:
 def decode(weights: Weights, history: History, memory: Memory, query: Query, inputs: Array) -> Array:
     """Gives p10, the median and p90, as (meters, queries, 24, 3), from the `query_inputs`."""
     turns, mask = _turns(query.position + query.lead[:, None] + 1), _mask(history, query.position)
-    state, layers = (
-        at(memory.state, query.position) + linear(weights, "queries", inputs),
-        _layers(weights, "decoder"),
-    )
+    state = at(memory.state, query.position) + linear(weights, "queries", inputs)
+    layers = _layers(weights, "decoder")
     for layer, keys, values in zip(layers, memory.keys, memory.values, strict=True):
         if layer == layers[-1]:
             copies = copy_days(weights, normed(state), memory.copy_keys, history, query, mask)

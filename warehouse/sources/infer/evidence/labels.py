@@ -5,10 +5,7 @@ from collections.abc import Sequence
 from functools import reduce
 from operator import xor
 
-from warehouse.config.units import (
-    is_unit,
-    meter_unit_in,
-)
+from warehouse.config.units import is_unit, meter_unit_in
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.infer.columns import Column, Sample

@@ -6,11 +6,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from warehouse.config.units import (
-    METER_UNITS,
-    OTHER_QUANTITY,
-    POWER_UNITS,
-)
+from warehouse.config.units import METER_UNITS, OTHER_QUANTITY, POWER_UNITS
 from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.formats.table import heading_shape

@@ -1,9 +1,6 @@
 """Whether a column holds the weather variable that its heading names, and in what unit."""
 
-from warehouse.config.units import (
-    VARIABLES,
-    WEATHER_UNITS,
-)
+from warehouse.config.units import VARIABLES, WEATHER_UNITS
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.cells.numbers import PADDED_CODE
 from warehouse.sources.infer.columns import Column
