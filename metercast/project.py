@@ -1,13 +1,14 @@
 """A project for Python callers. Each method does what the command of its name does, with the same options."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import polars as pl
+from pydantic import PositiveInt, ValidationError, validate_call
 
 from runners.jobs.forecast import ForecastResult, forecast
 from runners.jobs.publish import publish
@@ -15,12 +16,38 @@ from runners.jobs.run import RunResult, run
 from runners.jobs.train import TrainResult, train
 from runners.training.plan import TrainOptions
 from warehouse import session
-from warehouse.config import project as config
 from warehouse.config.project_modules import open_project
-from warehouse.errors import MetercastError
+from warehouse.config.sources import listed
+from warehouse.errors import MetercastError, UsageError
 from warehouse.query import query_table
-from warehouse.store.build.ledger import check_target
+from warehouse.store.build.ledger import LIVE, check_target
 from warehouse.store.deploy import BuildOptions, BuildResult
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Names = str | Sequence[str]
+Moment = datetime | date | None
+
+
+def checked(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Makes a function check its arguments, and turns a wrong one, or an OSError, into a MetercastError."""
+    validated = validate_call(config={"defer_build": True})(function)
+
+    @wraps(function)
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        try:
+            return validated(*arguments, **keywords)
+        except ValidationError as error:
+            if error.title != function.__qualname__:
+                raise
+            fault = error.errors()[0]
+            name = fault["loc"][0]
+            given = f"{name}={keywords[str(name)]!r}" if name in keywords else repr(fault["input"])
+            raise UsageError(f"{function.__name__}({given:.100}): {fault['msg']}.") from None
+        except OSError as error:
+            raise MetercastError(str(error)) from error
+
+    return call
 
 
 @dataclass(frozen=True)
@@ -29,49 +56,74 @@ class Project:
 
     folder: Path
 
-    def build(self, *, as_of: date | None = None, target: str = "prod", **options: Any) -> BuildResult:
-        """Loads the files and builds. Also takes select, exclude, variables, full_refresh and check."""
-        with self._opened(as_of) as (project, moment):
-            return session.build(project, BuildOptions(as_of=moment, target=check_target(target), **options))
+    @checked
+    def build(
+        self,
+        *,
+        select: Names = (),
+        exclude: Names = (),
+        variables: Mapping[str, Any] = {},
+        target: str = LIVE,
+        as_of: Moment = None,
+        full_refresh: bool = False,
+        check: bool = True,
+    ) -> BuildResult:
+        """Loads the files, builds and tests the SQL models, and makes them live."""
+        project = open_project(self.folder)
+        chosen = listed(select), listed(exclude), variables, check_target(target)
+        moment = project.instant(as_of) if as_of else None
+        return session.build(project, BuildOptions(*chosen, moment, full_refresh, check))
 
+    @checked
     def train(
-        self, *, workers: int | None = None, scheduler: str | None = None, **options: Any
+        self,
+        *,
+        recipe: str | None = None,
+        models: Names = (),
+        settings: Mapping[str, Mapping[str, Any]] = {},
+        tuned: bool = False,
+        backtest_every: PositiveInt | None = None,
+        backtest_only: bool = False,
+        workers: PositiveInt | None = None,
+        scheduler: str | None = None,
     ) -> TrainResult:
-        """Trains. Also takes recipe, models, settings, tuned, backtest_every and backtest_only."""
-        with self._opened() as (project, _):
-            return train(project, TrainOptions(**options), workers, scheduler)
+        """Fits, validates and backtests a model version, puts it into service, forecasts and publishes."""
+        options = TrainOptions(recipe, listed(models), settings, tuned, backtest_every, backtest_only)
+        return train(open_project(self.folder), options, workers, scheduler)
 
-    def forecast(self, *, as_of: date | None = None, scheduler: str | None = None) -> ForecastResult:
-        with self._opened(as_of) as (project, moment):
-            return forecast(project, moment, scheduler)
+    @checked
+    def forecast(self, *, as_of: Moment = None, scheduler: str | None = None) -> ForecastResult:
+        """Loads what is new, forecasts with the model versions in service, and publishes."""
+        project = open_project(self.folder)
+        return forecast(project, project.instant(as_of) if as_of else None, scheduler)
 
+    @checked
     def run(
-        self, *, as_of: date | None = None, workers: int | None = None, scheduler: str | None = None
+        self, *, as_of: Moment = None, workers: PositiveInt | None = None, scheduler: str | None = None
     ) -> RunResult:
-        with self._opened(as_of) as (project, moment):
-            return run(project, moment, workers, scheduler)
+        """Fetches and loads what is new, retrains where due, forecasts, sends alerts and publishes."""
+        project = open_project(self.folder)
+        return run(project, project.instant(as_of) if as_of else None, workers, scheduler)
 
+    @checked
     def publish(
-        self, to: str | Path | None = None, *, tables: Sequence[str] = (), **options: Any
+        self,
+        to: str | Path | None = None,
+        *,
+        tables: Names = (),
+        schema: str = "metercast",
+        full_refresh: bool = False,
     ) -> list[str]:
-        """Refreshes published/, and gives the tables' names. Also takes schema and full_refresh."""
-        with self._opened() as (project, _):
-            return publish(project, str(to) if to else None, tables, **options)
+        """Refreshes published/, copies it to a folder or to PostgreSQL if asked, and names the tables."""
+        return publish(open_project(self.folder), str(to or ""), listed(tables), schema, full_refresh)
 
-    def query(self, sql: str, parameters: Sequence[object] = (), *, target: str = "prod") -> pl.DataFrame:
+    @checked
+    def query(self, sql: str, parameters: Sequence[Any] = (), *, target: str = LIVE) -> pl.DataFrame:
         """Reads the warehouse. Each ? in the SQL takes one of the parameters."""
-        with self._opened() as (project, _):
-            return pl.DataFrame(query_table(project, sql, check_target(target), parameters))
-
-    @contextmanager
-    def _opened(self, as_of: date | None = None) -> Iterator[tuple[config.Project, datetime | None]]:
-        try:
-            project = open_project(self.folder)
-            yield project, project.instant(as_of) if as_of else None
-        except OSError as error:
-            raise MetercastError(str(error)) from error
+        return pl.DataFrame(query_table(open_project(self.folder), sql, check_target(target), parameters))
 
 
+@checked
 def open(path: str | Path = ".") -> Project:
     """Opens the project whose metercast.toml is in the folder `path`."""
     return Project(open_project(Path(path)).folder)

@@ -87,6 +87,34 @@ def test_a_date_is_local_midnight_and_mistakes_raise_one_kind_of_error(campus, t
         metercast.open(tmp_path)
 
 
+def test_one_name_needs_no_list_and_a_time_may_be_text(campus, tmp_path):
+    project = metercast.open(campus.folder)
+    assert project.build(select="total").steps[-1].name == "total"
+    assert project.publish(tmp_path, tables="total") == ["total"]
+    scored = project.train(models="previous_day", backtest_only=True, workers=1).leaderboard
+    assert set(scored["model"]) == {"ensemble", "previous_day", "previous_week"}
+    [origin] = project.forecast(as_of="2024-04-20T10:00Z").summary["origin"]
+    assert origin.isoformat() == "2024-04-20T10:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords", "message"),
+    [
+        ("train", {"workers": -1}, r"train\(workers=-1\): .* greater than 0"),
+        ("train", {"backtest_every": 0}, r"train\(backtest_every=0\): .* greater than 0"),
+        ("train", {"model": "trees"}, r"train\(model='trees'\): Unexpected keyword"),
+        ("train", {"settings": {"trees.rounds": 300}}, r"train\(settings=\{'trees.* dictionary"),
+        ("run", {"as_of": "last week"}, r"run\(as_of='last week'\): .* valid datetime"),
+        ("query", {"sql": "select ?", "parameters": {"id": "library"}}, r"query\(parameters=\{'id"),
+    ],
+)
+def test_a_wrong_argument_is_named_before_any_work_is_done(tmp_path, method, keywords, message):
+    project = metercast.open(write_project(tmp_path / "site", {"library": series(3)}))
+    with pytest.raises(metercast.MetercastError, match=message):
+        getattr(project, method)(**keywords)
+    assert not (project.folder / ".metercast").exists()
+
+
 def test_the_command_gives_its_version(tmp_path):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert running.metercast(tmp_path, "--version").stdout == f"metercast, version {version}\n"
