@@ -51,7 +51,7 @@ class Sampler:
         return as_examples([_degraded(rng, self._draw(rng)) for _ in range(size)])
 
     def _draw(self, rng: Generator) -> Series:
-        """Whole days from a local midnight, which hold at least four weeks of a load that varies."""
+        """Draws whole days from a local midnight, which hold at least four weeks of a load that varies."""
         while True:
             meter = self._meters[rng.choice(len(self._meters), p=self._shares)]
             spare = max(meter.series.load.size // 24 - _DRAWN_DAYS, 0)
@@ -186,7 +186,7 @@ def _bridged(values: Values) -> synthetic.Array:
 
 
 def _quiet_weekdays(load: Values, weekday: np.ndarray) -> np.ndarray:
-    """Those that a site's own calendar would mark closed: weeks that look more like its weekends."""
+    """Marks the weekdays that a site's calendar would close: those of weeks that look like its weekends."""
     daytime = load[:, 8:17].mean(1) - load[:, :4].mean(1)
     usual, weekend = (np.quantile(np.nan_to_num(daytime[days]), 0.6) for days in (weekday < 5, weekday >= 5))
     weekly = (np.arange(len(load)) - weekday) // 7 + 1

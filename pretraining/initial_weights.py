@@ -19,7 +19,7 @@ _LEANINGS = [[3, 0, 4, 0], [1.5, 4, 4, 0], [1, 0.5, 4, 1], [0.5, 4, 2, 0], [0.3,
 
 
 def initial_weights(rng: np.random.Generator) -> Weights:
-    """Whatever adds to the state or to the forecast starts at zero."""
+    """Draws an untrained network. Whatever adds to the state or to the forecast starts at zero."""
     weights = {}
 
     def add(name: str, inputs: int, outputs: int, *, scale: float = 1, has_bias: bool = True) -> None:

@@ -21,7 +21,7 @@ def wander(rng: Generator, count: int, memory: float) -> Array:
 
 
 def between(rng: Generator, low: float, high: float) -> float:
-    """Uniform on a log scale."""
+    """Draws a number uniformly on a log scale."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -33,7 +33,7 @@ def spells(rng: Generator, count: int, off: float, on: float) -> Array:
 
 
 def opening_hours(rng: Generator, weekday: NDArray[np.int64], is_workday: Array) -> Array:
-    """From 0 when shut to 1 when open, by a weekly timetable that may change with the season."""
+    """Draws a weekly timetable, from 0 when shut to 1 when open, that may change with the season."""
     days = len(weekday)
     opens, length = rng.uniform(4, 11), rng.choice([8, 9, 10, 12, 14, 16]) + rng.uniform(-1, 1)
     times = np.array([opens, opens + length]) + rng.normal(0, 1.5, (7, 2)) * (rng.random((7, 1)) < 0.2)
@@ -107,7 +107,7 @@ def home(rng: Generator, is_workday: Array) -> Array:
 
 
 def plant(rng: Generator, temperature: Array, irradiance: Array, timetable: Array) -> Array:
-    """Heating or cooling, which follows the weather with a lag and is set back outside its timetable."""
+    """Draws a heating or cooling load, which lags the weather and is set back outside its timetable."""
     keep = np.exp(-1 / between(rng, 2, 48))
     lagged = lfilter([1 - keep], [1, -keep], temperature.ravel() - temperature[0, 0]) + temperature[0, 0]
     share = rng.random()
@@ -124,7 +124,7 @@ def plant(rng: Generator, temperature: Array, irradiance: Array, timetable: Arra
 
 
 def sunshine(rng: Generator, days: int) -> Array:
-    """Irradiance in W/m², for a site that has no record of it."""
+    """Draws irradiance in W/m², for a site that has no record of it."""
     half_day = 6 + rng.uniform(0, 3) * np.sin(2 * np.pi * (np.arange(days) / 365 + rng.random()))[:, None]
     clear = (
         np.cos(np.clip((HOURS - rng.uniform(11.5, 13.5)) / half_day, -1, 1) * np.pi / 2) ** 1.3

@@ -108,7 +108,7 @@ class Panel:
 
     @cached_property
     def _first_origins(self) -> Rows:
-        """In order, since none is let past its meter's end."""
+        """The first origin that knows each row's load. They are in order, as none passes its meter's end."""
         return np.minimum(np.arange(self.series.height) + self.known_after(), self._by_row("stop"))
 
     def _by_row(self, column: str) -> Rows:

@@ -172,7 +172,7 @@ def _files(folder: Path, *patterns: str) -> list[Path]:
 
 
 def _set_aside(folder: Path) -> Path | None:
-    """The job lock stays where it is, since the caller holds it."""
+    """Moves the state and published files to a new folder, but not the job lock, which the caller holds."""
     state = (path for path in folder.glob(f"{STATE}/*") if not path.name.startswith("job."))
     if not (paths := [*state, *folder.glob("published/*")]):
         return None

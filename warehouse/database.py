@@ -105,7 +105,7 @@ def keeping_open(project: Project, *, keep: bool = True) -> Iterator[None]:
 
 @contextmanager
 def transaction(con: Connection, *, keep: bool = True) -> Iterator[None]:
-    """All or nothing. With `keep=False` the block's work is scratch, and is always undone."""
+    """Commits the block's work, or undoes it after an error. With `keep=False` it is always undone."""
     con.begin()
     try:
         yield
@@ -139,7 +139,7 @@ def literal(text: object) -> str:
 
 
 def among(meter_ids: Iterable[str]) -> str:
-    """A condition that DuckDB can push down through windows and joins, as it cannot a parameter."""
+    """Gives a condition on meter_id, which unlike a parameter is pushed down through windows and joins."""
     return f"meter_id in ({', '.join(map(literal, meter_ids)) or 'null'})"
 
 

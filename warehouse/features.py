@@ -196,7 +196,7 @@ class FrameReader:
         *,
         last_only: bool = False,
     ) -> None:
-        """With `last_only`, shared pairs have just the first step of each origin but a meter's last."""
+        """Lays out the grids. With `last_only`, earlier origins get only the first step of shared pairs."""
         refresh(tables, features.nodes)
         self._tables, self._features = tables, features
         self._chosen = among(meter_ids)

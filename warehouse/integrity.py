@@ -29,7 +29,7 @@ _TIMES = (
 
 
 def check_not_missing(project: Project) -> None:
-    """Call it when there is no warehouse file. Passes only if the project never had one."""
+    """Refuses a project with no warehouse file, if other files show that it once had one."""
     traces = [
         *project.state.glob("format"),
         *project.state.glob("models/*"),

@@ -97,7 +97,7 @@ class Page:
 
 
 def label(text: object) -> str:
-    """Text that plotly shows as it is, whatever tags or `%{...}` placeholders it holds."""
+    """Escapes text, so that plotly shows any tags or `%{...}` placeholders in it as they are."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;")
 
 

@@ -22,5 +22,5 @@ def count(number: int, noun: str) -> str:
 
 
 def figure(value: float) -> str:
-    """For a sentence: four significant digits, or all of those before the point."""
+    """Spells a number for a sentence, with four significant digits or all of those before the point."""
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

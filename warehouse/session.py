@@ -101,7 +101,7 @@ class Session:
     @classmethod
     @contextmanager
     def predicting(cls, project: Project, as_of: datetime | None = None) -> Iterator[Self]:
-        """Like `reading`, with each meter at the origin that a job forecasts from: the present or `as_of`."""
+        """Opens the store to read, with each meter at the origin to forecast from: the present or `as_of`."""
         with cls.reading(project) as session:
             origin = session.grid.floor(as_of or datetime.now(UTC))
             built = session.meters()["as_of"]

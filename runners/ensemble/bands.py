@@ -79,8 +79,10 @@ class Band:
         return cls((size * lean).tolist(), (size / lean).tolist())
 
     def damped(self, trust: float) -> Self:
-        """For a spread that has its own skew: drops the lean, which would bias expected_kwh, and moves the
-        factors towards 1, all the way for a trust of 0."""
+        """Moves the factors towards 1, all the way for a trust of 0, and makes both sides equal.
+
+        It is for a spread with a skew of its own, where a further lean would bias expected_kwh.
+        """
         # A season of light use says little about the next, so the band is never narrowed by over a third.
         sizes = np.maximum(np.multiply(self.below, self.above) ** (trust / 2), 2 / 3).tolist()
         return type(self)(sizes, sizes)
@@ -140,7 +142,7 @@ def recent_scale(daily_deciles: Values) -> float:
 
 
 def replayed_scales(panel: Panel, origins: Rows, misses: Values) -> Values:
-    """At each origin of one meter's backtest, the scale that a live run would have had."""
+    """Gives the scale that a live run would have had at each origin of one meter's backtest."""
     day_of = panel.seconds()[panel.step_rows(origins)] // 86400
     known = np.isfinite(misses)
     order = np.argsort(day_of[known], kind="stable")
@@ -161,7 +163,7 @@ def first_open_day(panel: Panel, origins: Rows) -> Rows:
 
 
 def _quantiles(rows: Values, shares: np.ndarray) -> Values:
-    """Of each row, passing over NaN. numpy's own nanquantile loops in Python."""
+    """Gives each row's quantiles, passing over NaN. numpy's own nanquantile loops in Python."""
     ordered = np.sort(rows, axis=1)
     place = (np.maximum(np.isfinite(rows).sum(axis=1, keepdims=True), 1) - 1) * shares
     low, high = (np.take_along_axis(ordered, edge(place).astype(int), axis=1) for edge in (np.floor, np.ceil))

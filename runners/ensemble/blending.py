@@ -57,7 +57,10 @@ def blended(
     days: Values,
     overdue: Rows | None = None,
 ) -> Spread:
-    """`days` is the history at each origin, and `overdue` is as `overdue_steps` gives it."""
+    """Gives the served forecast: the blend's, or with a short history `pretrained`'s or the baseline's.
+
+    `days` is the history at each origin, and `overdue` is as `overdue_steps` gives it.
+    """
     spread = Spread.around(forecasts[FALLBACK], volatility)
     alone = Blend.of(PRETRAINED, volatility.shape[1]) if PRETRAINED in forecasts else None
     for better, needed in ((alone, FIRST_DAYS), (blend, SHORT_HISTORY_DAYS)):

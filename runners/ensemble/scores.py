@@ -11,7 +11,7 @@ def mae(kwh: Values, actual: Values) -> float:
 
 
 def mape(kwh: Values, actual: Values) -> float:
-    """NaN where an actual is under 1% of the mean, as in the metrics table."""
+    """Gives the MAPE, or NaN if any actual is under 1% of the mean, as in the metrics table."""
     size = np.abs(actual[np.isfinite(actual)])
     if not size.size or size.min() <= 0.01 * size.mean():
         return np.nan

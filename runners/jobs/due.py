@@ -66,7 +66,7 @@ def _due_at(
     meters: pl.DataFrame,
     end: datetime,
 ) -> list[Due]:
-    """`end` is where the meters' readings end."""
+    """Lists the meters that are due for a retrain, given that their readings end at `end`."""
     project, live, (cut, _) = job.project, session.live_sql_models(), holdout(job.project, end)
     versions = {run_id: _load_or_stand_in(project, run_id) for run_id in meters["run_id"].unique()}
     edited = {run_id: version.features.changed_in(live) for run_id, version in versions.items()}

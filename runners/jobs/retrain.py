@@ -31,7 +31,7 @@ _CONTEST_EVERY = 5
 
 
 def retrain(job: Job, due: Sequence[Due], workers: Workers) -> None:
-    """Meters whose champions are alike share one challenger."""
+    """Replaces each due meter's version if a new one does better. Like versions share one challenger."""
     with Session.reading(job.project) as session:
         meters = session.meters_with_spans()
     alike: dict[tuple, list[Due]] = defaultdict(list)

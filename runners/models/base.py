@@ -69,5 +69,5 @@ class Model(ABC):
         return {}
 
     def loss_curve(self) -> pl.DataFrame | None:
-        """Columns epoch, train_loss and validation_loss, where the estimator trains in epochs."""
+        """Gives the columns epoch, train_loss and validation_loss, if the estimator trains in epochs."""
         return None

@@ -19,13 +19,13 @@ RETIRED = {"network": PRETRAINED, "meter_network": "fine_tuned"}
 
 
 def estimator_names() -> list[str]:
-    """Found without importing, because some estimators take seconds to import."""
+    """Lists the shipped estimators without importing them, which can take seconds."""
     stems = {path.stem for path in Path(__file__).parent.glob("*.py")}
     return sorted(stems - {"__init__", "base", "catalogue"})
 
 
 def estimator_class(name: str) -> type[Model]:
-    """`name` is a shipped estimator, or the import path of a user's own, as in `package.module:Class`."""
+    """Imports a shipped estimator by its name, or a user's own by its path, as in `package.module:Class`."""
     if ":" in name:
         from runners.models.parts.user_estimators import import_estimator
 

@@ -70,7 +70,7 @@ class Pretrained(Model):
         return displacement_importances(self, panel, origins, dict.fromkeys(read))
 
     def _quantiles(self, panel: Panel, origins: Rows, by_meter: Mapping[str, Sequence[Effect]]) -> Values:
-        """Where a feature has run out, the meter is forecast as if it had no effects."""
+        """Forecasts with the meters' effects added. Where a feature has run out, none is added."""
         added, meters = np.zeros((origins.size, panel.horizon), np.float32), panel.meter_of(origins)
         has_run_out = np.zeros(origins.size, bool)
         for meter, meter_id in enumerate(panel.meter_ids):
@@ -87,7 +87,7 @@ class Pretrained(Model):
         return found
 
     def _learn_effects(self, panel: Panel, origins: Rows) -> list[Effect]:
-        """For a panel of one meter. An effect is kept only if the network forecasts better with it."""
+        """Learns one meter's effects, and keeps those with which the network forecasts better."""
         trials, kept = sample_origins(panel, origins), list[Effect]()
 
         def errors(tried: Sequence[Effect]) -> Values:
@@ -131,7 +131,7 @@ def past_effects(panel: Panel, by_meter: Mapping[str, Sequence[Effect]]) -> Valu
 
 
 def sample_origins(panel: Panel, origins: Rows) -> Rows:
-    """Of one meter, recent origins at a few times of day, which are cheap to forecast from together."""
+    """Picks one meter's recent origins at a few times of day, which are cheap to forecast from together."""
     every = panel.steps_per_day // _TIMES_OF_DAY
     return origins[panel.series["local_step"].to_numpy()[origins] % every == every // 2][
         -_TIMES_OF_DAY * _TRIAL_DAYS :

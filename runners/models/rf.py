@@ -61,7 +61,7 @@ class Rf(ArrayModel):
         return Forecast((total / self.trees).astype(np.float32))
 
     def _keep(self, number: int, tree: Any, forecasts: dict[bytes, int]) -> None:
-        """Nodes come depth first, so a left child follows its parent and needs no link."""
+        """Stores one tree's splits and leaves. A left child follows its parent, and so needs no link."""
         is_leaf, links = tree.feature == _LEAF, tree.children_right.astype(np.int32)
         values = tree.value[is_leaf, :, 0].astype(np.float32)
         links[is_leaf] = [forecasts.setdefault(value.tobytes(), len(forecasts)) for value in values]

@@ -61,7 +61,7 @@ class T96(Deep):
         return _Network(self, encoded[0].shape[1], horizon if self.target == "range" else 1)
 
     def error(self, network: Any, inputs: Inputs, origins: Rows) -> Tensor:
-        """RMSE. In training, the autoencoder's and the differences' RMSEs are added to it."""
+        """Gives the RMSE. In training, the autoencoder's and the differences' RMSEs are added to it."""
         weights = (
             [1.0, self.momentum, self.force] if network.training and (self.momentum or self.force) else [1.0]
         )

@@ -117,7 +117,7 @@ class Tft(Deep):
 
 
 class _Network(nn.Module):
-    """Variables go by number, because a feature's name is the user's text and may not suit a module's."""
+    """Wraps the library's network. It numbers the variables, since a feature's name may not suit a module."""
 
     def __init__(self, model: Tft, window: int, statics: int, numbers: int, level_counts: list[int]) -> None:
         super().__init__()

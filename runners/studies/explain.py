@@ -143,7 +143,7 @@ def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:
     offset = np.concatenate(offsets)
 
     def rows_of(name: str) -> Rows:
-        """Before the origin, every input goes with the load history that it explains."""
+        """Gives the rows to take an input from. Before the origin, they are those of the load history."""
         own, history = (
             np.repeat([m.get(key, m[LOAD_HISTORY]) for m in mixtures], lengths)
             for key in (name, LOAD_HISTORY)

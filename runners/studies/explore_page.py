@@ -18,7 +18,7 @@ _LISTED_ROWS, _SHOWN_FEATURES, _SHOWN_WEEKS = 200, 20, 4
 
 @dataclass(frozen=True)
 class Exploration:
-    """A frame is empty where the meter has too little data for it."""
+    """What `explore` found about one meter. A frame is empty where there is too little data for it."""
 
     weeks: pl.DataFrame = field(default_factory=pl.DataFrame)
     levels: pl.DataFrame = field(default_factory=pl.DataFrame)

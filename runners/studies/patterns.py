@@ -15,7 +15,7 @@ _SHOWN_DAYS, _SUGGESTED_DAYS, _FOREST_ROWS = 8, 2, 5000
 
 
 def autocorrelation(kwh: np.ndarray, steps_per_day: int) -> pl.DataFrame:
-    """The suggestion is the last lag within two days whose PACF is both notable and far beyond chance."""
+    """Gives the ACF and PACF, and suggests the last lag in two days with a clearly notable PACF."""
     lags = min(_SHOWN_DAYS * steps_per_day, kwh.size // 4)
     if lags < 1 or not np.ptp(kwh):
         return pl.DataFrame()
@@ -29,7 +29,7 @@ def autocorrelation(kwh: np.ndarray, steps_per_day: int) -> pl.DataFrame:
 
 
 def decomposition(panel: Panel) -> pl.DataFrame:
-    """Classical and additive: a week's moving mean, then the mean shapes of the local day and week."""
+    """Splits the load into a week's moving mean, the mean shapes of the day and week, and a remainder."""
     day, week = panel.steps_per_day, 7 * panel.steps_per_day
     series = panel.series.with_columns(
         trend=pl.col("kwh").cast(pl.Float64).rolling_mean(week, center=True),
@@ -46,7 +46,7 @@ def decomposition(panel: Panel) -> pl.DataFrame:
 
 
 def feature_screen(panel: Panel, origins: Rows, seed: int) -> pl.DataFrame:
-    """Against the load at the last step. A window's correlations are those of its newest value."""
+    """Ranks the features against the load at the last step. A window is correlated by its newest value."""
     inputs = Inputs(panel)
     origins = origins[np.isfinite(inputs.targets(origins)[:, -1])]
     names = inputs.row_names(1)

@@ -9,7 +9,7 @@ from statsmodels.tsa.stattools import diebold_mariano_test
 
 @dataclass(frozen=True)
 class Test:
-    """Both are NaN where the errors never differ."""
+    """A test's statistic and p-value. Both are NaN where the errors never differ."""
 
     statistic: float
     p: float
@@ -19,7 +19,7 @@ class Test:
 
 
 def repeated_measures_anova(errors: np.ndarray) -> tuple[Test, int, int]:
-    """For a column per model: F, and its two degrees of freedom.
+    """Tests errors with a column per estimator. Gives F, and its two degrees of freedom.
 
     statsmodels' AnovaRM makes a dummy column per subject, and a year has too many origins for that.
     """
@@ -40,7 +40,7 @@ def paired_t(errors: np.ndarray, others: np.ndarray) -> Test:
 
 
 def diebold_mariano(errors: np.ndarray, others: np.ndarray, overlap: int) -> Test:
-    """`overlap` is how many origins in a row share a target.
+    """Tests whether two estimators' errors differ, where `overlap` origins in a row share a target.
 
     Newey and West's weights fade with the lag, so they run to three times the overlap. With Harvey,
     Leybourne and Newbold's correction. NaN with under five horizons, too few to tell how errors persist.

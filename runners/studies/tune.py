@@ -80,7 +80,7 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
 
 
 def _candidates(search: Search, seed: int) -> list[dict[str, Any]]:
-    """Lists the settings to try. Those in force come first, so the winner is never worse than they."""
+    """Lists the settings to try. The present ones come first, so the winner is never worse than those."""
     fixed = dict(search.settings.get(search.model, {}))
     usual = {name: values for name, values in SPACES.get(search.model, {}).items() if name not in fixed}
     if not (space := dict(search.space or usual)):

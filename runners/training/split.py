@@ -52,7 +52,7 @@ class Split:
 
 
 def origins_between(panel: Panel, first: datetime, stop: datetime, every: int = 1) -> Rows:
-    """Every nth origin from `first` that has a known load, and its whole horizon before `stop`."""
+    """Picks every nth origin from `first` that has a known load, and its whole horizon before `stop`."""
     seconds, step = panel.seconds(), 86400 // panel.steps_per_day
     spans, waits = panel.meters.select("start", "stop").rows(), panel.known_after()
     rows = np.concatenate([np.arange(0), *(np.arange(a + waits[a], b - panel.horizon + 1) for a, b in spans)])
@@ -78,7 +78,7 @@ def split_with_no_test(project: Project, meters: pl.DataFrame, end: datetime) ->
 
 
 def choose_split(project: Project, meters: pl.DataFrame, test_share: float | None = None) -> Split:
-    """By default the last fifth tests and the last third of the rest validates, each a year at most."""
+    """Chooses the periods. By default the last fifth tests, and the last third of the rest validates."""
     given, grid = project.file.train, Grid.of(project)
     dated = {
         key: grid.floor(project.instant(day))

@@ -22,7 +22,7 @@ def open_project(folder: Path) -> Project:
 
 
 def _forget_modules(folder: Path, imported_before: frozenset[str]) -> None:
-    """Two projects may each have a module of the same name, and neither must get the other's."""
+    """Forgets a project's imported modules, since the next project may have others of the same names."""
     with suppress(ValueError):
         sys.path.remove(str(folder))
     own = {path.stem for path in folder.glob("*")} - imported_before

@@ -10,7 +10,7 @@ from warehouse.config.section import Duration, Section
 
 
 class TrainSettings(Section):
-    """A date is local midnight in the project's zone, and a range ends just before its second date."""
+    """The table [train]. A date is local midnight, and a range ends just before its second date."""
 
     train_from: date | None = None
     validate_from: date | None = None

@@ -16,7 +16,7 @@ class Drafts:
     targets: dict[Path, Path] = field(default_factory=dict)
 
     def new(self, target: Path) -> Path:
-        """Where to write what will become `target`. The name matches no reader's *.parquet or *.csv."""
+        """Names a draft that will become `target`. The name matches no reader's *.parquet or *.csv."""
         draft = self.folder / f"{os.getpid()}-{len(self.targets)}.draft"
         self.targets[draft] = target
         return draft
@@ -43,7 +43,7 @@ def draft_folder(destination: Path, kind: str = "drafts") -> Iterator[Drafts]:
 
 
 def stamp(path: Path) -> list[int] | None:
-    """Changes whenever a file is written to."""
+    """Gives a file's size and time, which change whenever it is written to. None if there is no file."""
     try:
         found = path.stat()
     except FileNotFoundError:

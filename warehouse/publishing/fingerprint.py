@@ -61,7 +61,7 @@ class TableFingerprint:
 def take_fingerprint(
     tables: Tables, mart: PublishedTable, earlier: TableFingerprint | None
 ) -> TableFingerprint:
-    """`earlier` was taken when the table was last watched, and its days before any later change are kept."""
+    """Hashes a published table. Days that have not changed since `earlier` are not read again."""
     con = tables.con
     node, is_shipped = mart.node, mart.node.definition.is_shipped
     time = _GROWING[mart.name][0] if is_shipped and mart.name in _GROWING else None

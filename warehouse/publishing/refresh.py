@@ -156,7 +156,7 @@ def _comments(table: str, mart: PublishedTable) -> str:
 
 
 def _parquet_files(folder: Path, name: str, fingerprint: TableFingerprint) -> dict[str, Path]:
-    """By the day or month that each holds."""
+    """Names a table's Parquet files, by the day or month that each holds."""
     if fingerprint.time is None:
         return dict.fromkeys(fingerprint.parts, folder / f"{name}.parquet")
     spans = sorted({file_of(name, part) for part in fingerprint.parts})

@@ -17,7 +17,7 @@ SMALLEST_BYTES = 100_000_000
 
 
 def keep_spare(project: Project, published: Path) -> None:
-    """Call it just before the published file is replaced."""
+    """Keeps the published file as the spare, if it is large. Call it just before replacing that file."""
     _spare(project).unlink(missing_ok=True)
     with suppress(OSError):
         if sys.platform == "linux" and published.stat().st_size >= SMALLEST_BYTES:

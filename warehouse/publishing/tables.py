@@ -71,7 +71,7 @@ def published_tables(con: Connection, project: Project) -> list[PublishedTable]:
 
 
 def column_comments(node: Node) -> dict[str, str]:
-    """By column name. YAML descriptions come first. In a project's own mart, only the keys mean the usual."""
+    """Gives a mart's column comments: from YAML, or else the shipped ones. A user's gets only the keys'."""
     usual = (
         _COMMENTS["any"] | _COMMENTS.get(node.name.removeprefix("group_"), {}) | _COMMENTS.get(node.name, {})
     )

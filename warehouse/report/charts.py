@@ -17,7 +17,7 @@ _BREAKDOWNS = {
 
 
 def banded(rows: pl.DataFrame, limit_kw: float | None = None) -> go.Figure:
-    """Demand in kW over local time: a forecast in its band, with what was measured if the rows hold that."""
+    """Draws a forecast and its band in kW over local time, with what was measured if the rows hold that."""
 
     def line(column: str, name: str, **style: object) -> dict:
         return {"x": times, "y": rows[column].round(3).to_list(), "name": name, "mode": "lines", **style}
@@ -42,7 +42,7 @@ def banded(rows: pl.DataFrame, limit_kw: float | None = None) -> go.Figure:
 
 
 def breakdowns(errors: pl.DataFrame) -> go.Figure:
-    """Four panels, two by two, on one scale."""
+    """Draws the MAE by step, hour, weekday and month, in four panels on one scale."""
     traces = []
     grid = {"rows": 2, "columns": 2, "pattern": "independent", "xgap": 0.15, "ygap": 0.4}
     layout: dict = {"grid": grid, "height": 500, "margin": {"t": 30}}

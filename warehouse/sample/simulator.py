@@ -24,7 +24,7 @@ _FORECAST_HOURS = 48
 
 @dataclass(frozen=True)
 class Campus:
-    """Instants are in UTC, and `ts` is the start of its interval."""
+    """The simulated data. Instants are in UTC, and `ts` is the start of its interval."""
 
     readings: pl.DataFrame  # meter_id, ts, kwh
     weather: pl.DataFrame  # ts, temperature, humidity, irradiance
@@ -33,7 +33,7 @@ class Campus:
 
 
 def meter_ids(meters: int) -> list[str]:
-    """office, school, solar, then office_2, school_2 and so on."""
+    """Names the meters: office, school, solar, then office_2, school_2 and so on."""
     return [KINDS[at % 3] + (f"_{at // 3 + 1}" if at >= 3 else "") for at in range(meters)]
 
 
@@ -46,7 +46,7 @@ def simulate(
     seed: int = 0,
     gaps: bool = True,
 ) -> Campus:
-    """Readings cover `days` local days from `start`. No gap falls in the last two."""
+    """Simulates `days` local days from `start`. No gap falls in the last two."""
     opens, closes = (
         datetime.combine(day, time(), ZoneInfo(ZONE)).astimezone(UTC)
         for day in (start, start + timedelta(days))

@@ -55,7 +55,7 @@ def written_by(path: Path) -> datetime:
 
 
 def digests(path: Path, size: int) -> tuple[str, str]:
-    """Of the file's first `size` bytes, and of all of it."""
+    """Hashes the file's first `size` bytes, and all of it."""
     with path.open("rb") as file:
         digest = hashlib.sha256()
         for start in range(0, size, _BLOCK):

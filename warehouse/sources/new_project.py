@@ -14,7 +14,7 @@ from warehouse.files import write_atomically
 def start_project(
     folder: Path, zone: str | None, resolution: str, holidays: str | None, *, sample: bool
 ) -> str:
-    """Returns what to tell the user."""
+    """Writes a new project file, or the sample, and returns what to tell the user."""
     if (folder / PROJECT_FILE).exists():
         raise MetercastError(f"{folder} already has a {PROJECT_FILE}. Nothing was changed.")
     if sample and (zone or holidays):

@@ -19,7 +19,7 @@ _OFFERED = 6
 
 
 def without_dead_ends(doubt: Ambiguous, given: Settings, attempt: Callable[[Settings], object]) -> Ambiguous:
-    """The question less the choices that would then be refused."""
+    """Takes out of a question the choices that would only lead to a refusal."""
     tried = {choice: _refusal(doubt, given, choice, attempt) for choice in doubt.choices[: 2 * _OFFERED]}
     choices = [choice for choice in doubt.choices if not tried.get(choice)]
     refusals = [refusal for refusal in tried.values() if refusal]
@@ -33,7 +33,7 @@ def without_dead_ends(doubt: Ambiguous, given: Settings, attempt: Callable[[Sett
 def _refusal(
     doubt: Ambiguous, given: Settings, choice: str, attempt: Callable[[Settings], object]
 ) -> str | None:
-    """Why an answer cannot work, whatever the answers to any further questions. None if it can."""
+    """Says why an answer cannot work, however further questions are answered. None if it can work."""
     settings = _with_answer(given, doubt.key, [choice])
     try:
         attempt(settings)

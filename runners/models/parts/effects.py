@@ -44,7 +44,7 @@ class Effect:
 
     @classmethod
     def unfitted(cls, feature: str, values: Values) -> Self | None:
-        """None if the feature never varies."""
+        """Chooses an effect's scale and knots from a feature's values. None if the feature never varies."""
         known = values[np.isfinite(values)].astype(float)
         if not known.size:
             return None
@@ -133,7 +133,7 @@ def effects_known_ahead(panel: Panel, features: list[str]) -> list[Effect]:
 
 
 def effects_at_origin(panel: Panel, features: list[str], origins: Rows, errors: Values) -> list[Effect]:
-    """For a panel of one meter, from the (origins, horizon) errors of forecasts made without them."""
+    """Finds one meter's effects from the (origins, horizon) errors of forecasts made without them."""
     # Neighbouring steps say much the same, so each origin of a long horizon gives some, in turn.
     turns = np.add.outer(np.arange(origins.size), np.arange(panel.horizon))
     known = np.isfinite(errors) & (turns % -(-panel.horizon // _MOST_STEPS) == 0)
@@ -146,7 +146,7 @@ def effects_at_origin(panel: Panel, features: list[str], origins: Rows, errors: 
 
 
 def _values(panel: Panel, feature: str, rows: Rows) -> Values:
-    """Of a window, its newest value."""
+    """Gives a feature's value at each row. For a window, that is its newest value."""
     frame = panel.features(grain_of(panel, feature))
     column = pl.col(feature) if frame.schema[feature] == pl.Float32 else pl.col(feature).arr.last()
     return matrix(frame.select(column), rows)[0][..., 0]
@@ -201,7 +201,7 @@ def _held_out_error(design: np.ndarray, target: np.ndarray, weeks: Rows) -> np.n
 
 
 def _robust_weights(design: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Huber's, so that a few wild readings do not set an effect."""
+    """Gives each example Huber's weight, so that a few wild readings do not set an effect."""
     errors = np.abs(target - design @ _solve(*_normal_equations(design, target, np.ones(target.size))))
     return 1 / np.maximum(errors / (1.5 * errors.mean() + 1e-30), 1)
 
@@ -214,5 +214,5 @@ def _normal_equations(
 
 
 def _solve(gram: np.ndarray, moments: np.ndarray) -> np.ndarray:
-    """With a ridge penalty worth about one example."""
+    """Solves the normal equations, with a ridge penalty worth about one example."""
     return np.linalg.solve(gram + np.eye(len(gram)), moments)

@@ -9,7 +9,7 @@ from runners.panel import Panel, Rows, Values, matrix
 
 
 class Inputs:
-    """Null is NaN throughout."""
+    """Holds a panel's features as arrays, with NaN for null."""
 
     def __init__(self, panel: Panel) -> None:
         self.panel = panel
@@ -24,7 +24,7 @@ class Inputs:
         return np.arange(self.panel.horizon)
 
     def spaced_steps(self, count: int) -> Rows:
-        """Up to so many steps, evenly spread from the first to the last. One is the first alone."""
+        """Picks up to `count` steps, evenly spread from the first to the last. One is the first alone."""
         return np.unique(np.linspace(0, self.panel.horizon - 1, count).round().astype(np.int64))
 
     def at_steps(self, origins: Rows, steps: Rows) -> Values:
@@ -73,7 +73,7 @@ class Inputs:
         return self._target_kwh[self.panel.step_rows(origins)]
 
     def whole_targets(self, origins: Rows) -> tuple[Rows, Values]:
-        """For a model that cannot skip an output: the origins that lack few targets, with those bridged."""
+        """Picks the origins that lack few targets, and fills those in, for an estimator that needs all."""
         present = np.isfinite(self.targets(origins)).mean(axis=1)
         kept = origins[present >= min(0.9, np.median(present))]
         known = np.flatnonzero(np.isfinite(self._target_kwh))

@@ -15,7 +15,7 @@ _MOST_LEVELS = 24
 
 
 def standard(values: Values) -> Values:
-    """Over all axes but the last."""
+    """Learns a scale to mean 0 and deviation 1 for each feature, which is a place on the last axis."""
     present = _by_feature(values)
     mean, varies = present.mean(axis=0), present.max(axis=0) > present.min(axis=0)
     return _scale(mean, present.std(axis=0) * varies, mean)
@@ -28,7 +28,7 @@ def min_max(values: Values) -> Values:
 
 
 def scaled(values: Values, scale: Values, *, fill: bool = True) -> Values:
-    """Without `fill`, what is missing stays NaN, as targets must."""
+    """Applies a scale. What is missing becomes the mean, or without `fill` stays NaN, as targets must."""
     centre, spread, mean = scale
     values = np.where(np.isfinite(values), values, mean if fill else np.float32("nan"))
     return np.clip((values - centre) / np.where(spread > 0, spread, np.inf), -_FURTHEST, _FURTHEST)

@@ -12,7 +12,7 @@ from runners.panel import Panel, Rows
 
 @dataclass(kw_only=True)
 class SeasonalNaive(Model):
-    """With less history than its period it repeats the whole days that there are, or else the last load."""
+    """Repeats the last `context_days` days: fewer if that is all there is, or else the last load."""
 
     pooled: ClassVar[bool] = True
     reads: ClassVar[tuple[str, ...]] = ()

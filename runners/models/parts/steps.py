@@ -9,11 +9,11 @@ from warehouse.batches import batched
 
 
 def sample_steps(rng: np.random.Generator, origins: int, steps: int, horizon: int) -> Rows:
-    """Random steps spread over the horizon. Neighbouring steps teach much the same, so a few are enough."""
+    """Draws a few steps for each origin, spread over the horizon. Neighbouring steps teach much the same."""
     return ((np.arange(steps) + rng.random((origins, steps))) * horizon / steps).astype(np.int64)
 
 
 def whole_horizons(origins: Rows, horizon: int, pairs: int) -> Iterator[tuple[Rows, Rows]]:
-    """Origins with all their steps, about `pairs` at a time, which bounds the memory a backtest takes."""
+    """Yields origins with all their steps, about `pairs` at a time, which bounds a backtest's memory."""
     for some in batched(origins, max(pairs // horizon, 1)) or [origins]:
         yield some, np.tile(np.arange(horizon), (len(some), 1))

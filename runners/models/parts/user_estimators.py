@@ -97,7 +97,7 @@ class SklearnRegressor(Model):
         return chosen
 
     def _types_to_trust(self, saved: bytes) -> list[str]:
-        """Those of the numerical libraries, and of the packages that the user's own regressor comes from."""
+        """Lists a saved regressor's types, and refuses any from outside its packages and `_TRUSTED`."""
         from skops.io import get_untrusted_types
 
         parts = [self.prototype, *self.prototype.get_params().values()]

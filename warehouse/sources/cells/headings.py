@@ -102,7 +102,7 @@ class Heading:
 
     @cached_property
     def side(self) -> str | None:
-        """imports or exports, if it says which."""
+        """Which of "imports" and "exports" it names, if either."""
         if self.obis:
             return _OBIS_SIDES.get(self.obis[1])
         # A+ is drawn from the grid, and A- is fed into it.

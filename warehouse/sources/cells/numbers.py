@@ -21,7 +21,7 @@ _TRAILING_CODE = r"^(-?[\d.,]*\d)(?: ?[abd-eg-jl-zABD-EG-JL-Z*#]| [(\[]?\w\w?[)\
 
 
 def bare_weather(texts: pl.Series) -> pl.Series:
-    """Weather values without the unit or the quality code that follows them. +9999 is no value."""
+    """Strips the unit or quality code that follows a weather value. +9999 becomes a blank."""
     return (
         texts.str.replace(rf"(\d){WEATHER_SUFFIX}", "${1}")
         .str.replace(r"^\+9999,.$", "")
@@ -36,7 +36,7 @@ def is_blank(texts: pl.Expr, also: tuple[str, ...] = ()) -> pl.Expr:
 
 
 def parse_numbers(texts: pl.Series, decimal: str) -> pl.Series:
-    """NULL where the text is no number under this decimal mark."""
+    """Reads texts as numbers under a decimal mark, with NULL for any that is no number."""
     if decimal == ".":
         plain = texts.cast(pl.Float64, strict=False)
     else:

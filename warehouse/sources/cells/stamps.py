@@ -88,7 +88,7 @@ def is_stamp(text: str) -> bool:
 
 
 def parse_stamps(texts: pl.Series, time_format: str) -> pl.DataFrame:
-    """`wall` and `utc_offset` in seconds for each text. `wall` is NULL where the text is no time."""
+    """Reads texts as `wall` and `utc_offset` in seconds. `wall` is NULL where a text is no time."""
     parse = _counted if time_format in COUNTS else _spelt
     return per_distinct(texts, lambda distinct: parse(distinct, time_format))
 
@@ -222,7 +222,7 @@ def _tidied(texts: pl.Series) -> pl.Series:
 
 
 def _assemble(texts: pl.Series, order: str) -> pl.DataFrame:
-    """`wall` and `utc_offset` for each `text`, in any spelling. `order` is dmy, mdy or ymd."""
+    """Reads each `text`, in any spelling, as `wall` and `utc_offset`. `order` is dmy, mdy or ymd."""
     parts = _tidied(texts).str.extract_groups(_STAMP).struct.unnest().with_columns(texts)
 
     def number(name: str) -> pl.Expr:

@@ -8,7 +8,7 @@ import re
 
 
 def _stems(stems: str) -> re.Pattern[str]:
-    """Words that begin so. A stem that ends in $ is a whole word, and _ stands for a space."""
+    """Makes a pattern for words that begin so. A stem that ends in $ is a whole word, and _ is a space."""
     choices = (stem.replace("$", r"(?![a-z0-9])").replace("_", " ?") for stem in stems.split())
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join(choices)})")
 

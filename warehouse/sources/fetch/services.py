@@ -30,7 +30,7 @@ _LONGEST_FORECAST_DAYS, _MOST_PREVIOUS_DAYS = 16, 7
 
 
 def clients() -> dict[str, Client]:
-    """Open-Meteo allows 600 calls a minute. NASA POWER states no figure, and blocks those who press it."""
+    """Makes a paced client for each service. Open-Meteo allows 600 calls a minute. NASA states no limit."""
     return {"open-meteo": Client("open-meteo", 500, _key()), "nasa-power": Client("nasa-power", 30)}
 
 

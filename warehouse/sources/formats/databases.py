@@ -27,7 +27,7 @@ def read_query(folder: Path, spec: FileSource) -> Table:
 
 
 def _from_postgres(url: str, source: str) -> pl.DataFrame:
-    """libpq takes the password from PGPASSWORD or ~/.pgpass."""
+    """Runs the query on PostgreSQL. libpq takes the password from PGPASSWORD or ~/.pgpass."""
     from adbc_driver_manager import Error
     from adbc_driver_postgresql import dbapi
 

@@ -58,7 +58,7 @@ def _is_units(row: Row) -> bool:
 
 
 def _is_heading(row: Row) -> bool:
-    """Words, or words and then the times or numbers of a day's intervals."""
+    """Whether a row holds words, or words and then the times or numbers of a day's intervals."""
     cells = [cell for cell in row if cell]
     numbers = [cell for cell in cells if is_number(cell)]
     are_labels = all(map(str.isdigit, numbers)) and len(set(numbers)) == len(numbers)
@@ -68,12 +68,12 @@ def _is_heading(row: Row) -> bool:
 
 
 def _is_numbered(row: Row) -> bool:
-    """A heading of numbers alone, over a column of dates that has none."""
+    """Whether a row is a heading of numbers alone, over a column of dates that has no heading."""
     return len(row) > 2 and not row[0] and not any(map(is_stamp, row))
 
 
 def _first_data_row(head: Sequence[Row]) -> int:
-    """Where the data begins. Titles may hold dates and numbers too, but not in the data's columns."""
+    """Finds where the data begins. Titles may hold dates and numbers too, but not in the data's columns."""
     data = {at: {n for n, cell in enumerate(row[:40]) if _is_datum(cell)} for at, row in enumerate(head)}
     dated = [at for at, row in enumerate(head) if any(map(is_stamp, row[:40]))]
     if len(dated) * 4 < sum(map(bool, data.values())):

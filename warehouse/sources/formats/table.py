@@ -20,7 +20,9 @@ Row = Sequence[str]
 
 @dataclass(frozen=True)
 class Table:
-    """`chunks(positions)` yields `line`, `overflow` (cells past the header's end) and a column per position.
+    """A file's headings, and a function that reads its rows as text.
+
+    `chunks(positions)` yields `line`, `overflow` (cells past the header's end) and a column per position.
 
     A column is named by its position, so that no heading is ever taken for an expression. Blank is NULL.
     """
@@ -106,7 +108,7 @@ def is_number(cell: str) -> bool:
 
 
 def unique_names(headings: Row) -> tuple[str, ...]:
-    """A blank heading becomes column3, and one that stands twice becomes "Usage #1" and "Usage #2"."""
+    """Names each column: a blank heading column3, and a repeated one "Usage #1" and "Usage #2"."""
     counts, seen, names = Counter(headings), Counter[str](), []
     for number, heading in enumerate(headings, 1):
         seen[heading] += 1

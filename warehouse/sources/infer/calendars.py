@@ -15,7 +15,7 @@ _NOT_A_PLAN = re.compile(
 
 
 def infer_calendar(sample: Sample, given: Settings) -> Settings:
-    """`given` is all that is settled so far. Its `closures` says that the listed days are closed."""
+    """Adds a calendar's meaning to the `given` settings, where `closures` says that its days are closed."""
     told = {word.lower() for word in (*given.get("closed_when", ()), *given.get("open_when", ()))}
     if not given.keys() & {"closed", "open", "period", "closures"}:
         given = _flag(sample, given, told) | given
@@ -48,7 +48,7 @@ def _flag(sample: Sample, given: Settings, told: set[str]) -> Settings:
 
 
 def _day_types(sample: Sample, column: Column, given: Settings, told: set[str]) -> Settings:
-    """Which of a column's own words mean closed. The user names one kind, and the rest are the other."""
+    """Sorts a column's words into closed and open. The user names one kind, and the rest are the other."""
     unknown = [word for word in column.distinct.sort() if word.lower() not in words.FLAGS | told]
     is_names = len(unknown) == len(column.distinct) and column.texts.null_count() and "closed" in given
     if not unknown or (not told and (is_names or is_flag(column))):

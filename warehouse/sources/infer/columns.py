@@ -74,7 +74,7 @@ class Column(Heading):
 
     @cached_property
     def kind(self) -> str:
-        """stamp, clock, number, text or empty."""
+        """What most cells hold: "stamp", "clock", "number", "text" or "empty"."""
         if 23 <= len(self.distinct) <= 25 and self.distinct.str.contains(_HOUR_RANGE).all():
             return "clock"
         given = self.texts.filter(~self.texts.is_in(self._texts_by_blank[True].implode())).drop_nulls()
@@ -86,7 +86,7 @@ class Column(Heading):
 
     @cached_property
     def numbers(self) -> pl.Series:
-        """Under whichever decimal mark reads more of them, which is good enough to judge a column's shape."""
+        """The cells as numbers, under whichever decimal mark reads more, which is enough to judge them by."""
         usual = parse_numbers(self.bare, self.marks[0])
         if usual.count() == self.bare.count():
             return usual
@@ -151,7 +151,7 @@ class Sample:
         return replace(self, stamps=self.stamps.with_columns(series=series))
 
     def in_time(self, **numbers: pl.Series) -> pl.DataFrame:
-        """`series` and these numbers, one series after another, each in the order of time."""
+        """Puts `series` and these numbers in order: one series after another, each in the order of time."""
         return self.stamps.select("series", **numbers)[self._order]
 
     @cached_property

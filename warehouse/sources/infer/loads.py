@@ -16,7 +16,7 @@ _MOST_REGISTERS = 24
 def choose_loads(
     sample: Sample, numeric: list[Column], commodity: str | None, *, is_one_meter: bool
 ) -> Settings:
-    """`value` and `export`, or `columns` for a column per meter."""
+    """Gives the settings `value` and `export`, or `columns` if there is a column for each meter."""
     filled = [column for column in numeric if column.kind == "number"]
     if not filled:
         raise MetercastError(f"{sample.table.name} has no column of numbers, so it holds no readings.")
@@ -89,7 +89,7 @@ def _meters(sample: Sample, pool: list[Column], empty: list[Column], filled: lis
 
 
 def _names_a_place(column: Column) -> bool:
-    """In a list of meters, "Water tower" is one more, although "Cold water" is not."""
+    """Whether a heading names a place, as "Water tower" does, and not a quantity, as "Cold water" does."""
     *first, last = spaced(column.meter_id or "").split() or [""]
     is_quantity = column.is_other_quantity or column.variable
     return bool(first) and not (is_quantity or words.NOT_LOAD.search(last) or words.LOAD.search(last))

@@ -23,7 +23,7 @@ _SIDES = ("imports", "exports", "ignore")
 
 
 def infer_meters(sample: Sample, given: Settings) -> Settings:
-    """`given` is all that is settled so far, and is kept."""
+    """Adds a meter file's columns, unit and commodity to the `given` settings, which are kept."""
     table, found = sample.table, Settings()
     names = [*given.get("value", ()), *given.get("export", ()), *given.get("columns", {}).values()]
     # A heading that stands twice narrows the choice of columns, but does not make it.
@@ -152,7 +152,7 @@ def _unit(
 
 
 def _commodity(sample: Sample, values: list[Column], units: list[str | None], settings: Settings) -> str:
-    """From the headings, the registers' names, the units or the file's name, in that order."""
+    """Finds the commodity from the headings, the registers' names, the units or the file's name, in turn."""
     table = sample.table
     # A column that follows the load exactly, such as its volume, is of the same commodity.
     values = values + [c for c in sample.columns if c.commodity and follows(c, values[0])][:1]

@@ -8,7 +8,7 @@ from warehouse.sources.infer.evidence.labels import key_columns
 
 
 def infer_table(sample: Sample, given: Settings) -> Settings:
-    """`given` is all that is settled so far. Rows count as measured unless it says otherwise."""
+    """Adds a table's name and keys to the `given` settings. Rows count as measured unless those say not."""
     table, found = sample.table, {"name": sql_name(sample.table.stem) or "table"}
     stamps = [c.name for c in sample.columns if c.kind == "stamp" and c.says(words.ISSUED)]
     keys = sample.named([*given.get("keys", ()), *filter(None, [given.get("meter"), given.get("issued")])])

@@ -13,7 +13,7 @@ from warehouse.sources.infer.times import standard_time
 
 
 def infer_weather(sample: Sample, given: Settings) -> Settings:
-    """`given` is all that is settled so far. Its `unit` is that of every temperature."""
+    """Adds the variables, units and station to the `given` settings, whose `unit` is every temperature's."""
     table, found = sample.table, Settings()
     issued = [c for c in sample.columns if c.kind == "stamp" and c.says(words.ISSUED)][:1]
     if issued and not given.keys() & {"lead", "stand_in_for_forecast"}:

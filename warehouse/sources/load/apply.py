@@ -110,7 +110,7 @@ class _Attempt:
         self._archive(work)
 
     def _archive(self, work: SourcePlan) -> None:
-        """Grown files are tried in stacks, then each alone, and at last read whole like any other file."""
+        """Adds a source's files to history. A grown one is tried in a stack, then alone, and then whole."""
         con, project, spec = self.con, self.project, work.source.spec
         grown, done = grown_files(con, work), dict[int, Archived]()
         own_meters = one_meter_each(spec, work.to_load) if grown else []

@@ -117,7 +117,7 @@ def _has_plain_lines(text: bytes) -> bool:
 
 
 def _first_lines(project: Project, pending: FileToLoad, count: int) -> list[bytes]:
-    """A file that cannot be read gives none. Reading it whole then reports the error."""
+    """Reads a file's first lines. One that cannot be read gives none, and fails later, when read whole."""
     with suppress(OSError), files.locate(project.folder, pending.file.path).open("rb") as file:
         return list(islice(file, count))
     return []

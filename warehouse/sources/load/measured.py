@@ -12,7 +12,7 @@ from warehouse.sources.cells.headings import plain, sql_name
 def measured_columns(
     project: Project, spec: CalendarSource | TableSource, columns: Mapping[str, str] | None = None
 ) -> dict[str, str]:
-    """Those of `columns` (by default the source's) that hold measurements, each with a sentence saying so."""
+    """Finds which `columns` (by default the source's) hold measurements, and gives a sentence on each."""
     columns, found = spec.columns if columns is None else columns, {}
     own = _places(project, spec) if columns and spec.looks_ahead else set()
     measuring: list[MeterSource | WeatherSource] = [*project.file.meters, *project.file.weather]

@@ -43,7 +43,7 @@ def _islands(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 
 def _newest(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Of spans that overlap, those of the latest load."""
+    """Keeps the latest load's span wherever spans overlap."""
     records = _islands(records, keys)
     if (records["island"].diff() != 0).all():
         return records.drop("island")
@@ -68,7 +68,7 @@ def _newest(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 
 def _added(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    """Spans that overlap become one, which holds their sum."""
+    """Merges spans that overlap into one, which holds their sum."""
     summed = ["ts", "until", "value", "rank", "is_export"]
     return (
         _islands(records.sort("channel"), keys)

@@ -11,7 +11,7 @@ from warehouse.sources.load.statements import run
 
 
 def refresh_tables(con: Connection, project: Project, sources: Sequence[Source]) -> list[str]:
-    """Returns notices. A table or column that has gone is left empty, as saved SQL may still read it."""
+    """Rewrites the tables, and returns notices. One that has gone is left empty, as saved SQL may read it."""
     notices = []
     names = {source.spec.name for source in sources if isinstance(source.spec, TableSource)}
     for name in sorted(names | {name for (name,) in run(con, "tables.names")}):

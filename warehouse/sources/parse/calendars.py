@@ -43,7 +43,7 @@ def calendar_records(
 
 
 def _closed(days: pl.DataFrame, spec: CalendarSource, name: str) -> pl.Expr:
-    """1 on the days that are closed, and 0 on those that are open."""
+    """Gives 1 for each day that is closed, and 0 for each that is open."""
     if not (spec.closed or spec.open):
         return pl.lit(1.0)
     yes = 1.0 if spec.closed else 0.0

@@ -138,7 +138,7 @@ def _autumn_folds(rows: pl.DataFrame, is_twice: pl.Expr, zone: str, is_end: bool
 
 
 def _first_pass_ends(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
-    """Some files end both passes at 03:00, although at the first of them the clock showed 02:00 again."""
+    """Mends files that end both passes of the autumn hour at 03:00. The first really ended at 02:00."""
     wall, stamp = pl.col("wall"), ["group", "wall"]
     before = wall - pl.duration(microseconds=1)
     jump = localise(before, zone, later=True) - localise(before, zone)

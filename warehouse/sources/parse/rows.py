@@ -112,7 +112,7 @@ class RowReader:
         return cells.filter(is_named).cast({"series": pl.Categorical})
 
     def _stamps(self, chunk: pl.DataFrame, columns: Sequence[str], side: int = 0) -> pl.DataFrame:
-        """`text`, `wall` and `utc_offset` for each row. `side` picks from a range that fills one cell."""
+        """Reads each row's `text`, `wall` and `utc_offset`. `side` picks from a range that fills one cell."""
         texts = chunk.select(text=pl.concat_str(map(self.cell, columns), separator=" ")).to_series()
         if self.spec.time == self.spec.end:
             texts = range_side(texts, side)

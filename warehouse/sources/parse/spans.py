@@ -26,7 +26,7 @@ def snap_jitter(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def snap_late_starts(rows: pl.DataFrame) -> pl.DataFrame:
-    """Where every span runs as from 00:00:01, or 00:01, to 00:30, it means from 00:00."""
+    """Moves starts back to 00:00, in files whose spans all run as from 00:00:01, or 00:01, to 00:30."""
     wall, end = pl.col("wall"), pl.col("end")
     mark = wall.dt.truncate("5m")
     is_late = (wall - mark).dt.total_seconds().is_in([1, 60]) & (end == end.dt.truncate("5m"))
@@ -106,7 +106,7 @@ def seconds_from_steps(rows: pl.DataFrame, *, is_end: bool, declared: int | None
 
 
 def _finest(step: pl.Expr) -> pl.Expr:
-    """Among few rows with gaps between them, the shortest step that all the others are multiples of."""
+    """Gives the shortest step, if all the others are multiples of it, as among a few rows with gaps."""
     return pl.when((step % step.min() == 0).all()).then(step.min())
 
 

@@ -46,7 +46,7 @@ def without_totals(rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
 
 
 def _are_sums(rows: pl.DataFrame) -> pl.Series:
-    """Which rows that `may_be_sum` add up the run of rows above them or below them, or the whole series."""
+    """Marks the rows in `may_be_sum` that add up the rows above them, those below, or the whole series."""
     marks, written = pl.col("may_be_sum"), pl.col("written")
     rows = rows.with_columns(
         above=marks.cum_sum(reverse=True).over("group"), below=marks.cum_sum().over("group")

@@ -21,7 +21,7 @@ _LONGEST_READING_DAYS = 2
 
 
 def day_digests(con: Connection, relation: str, time: str | None, first_day: int | None = None) -> Digests:
-    """Days count from 1970."""
+    """Hashes a relation's rows by the UTC day of `time`, counted from 1970, from `first_day` on."""
     day = f"floor(epoch_us({time}) / 86400000000)::int" if time else "null::int"
     recent = "" if first_day is None else f"where {time} >= make_timestamptz({first_day} * 86400000000)"
     rows = con.execute(f"select {day}, sum(hash(*columns(*)))::varchar from {relation} {recent} group by 1")

@@ -45,7 +45,7 @@ class Tables:
         return evaluate.inputs(node, self.name, self.facts)
 
     def stale_from(self, node: Node) -> datetime | None:
-        """From when the node must be computed again. None if it is current."""
+        """Gives the time from which the node must be computed again, or None if it is current."""
         if node.version not in self._parents or (node.version in self._unread and evaluate.is_volatile(node)):
             return BEGINNING
         since = self._stale.get(node.version)

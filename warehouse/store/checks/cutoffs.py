@@ -36,7 +36,7 @@ class Cutoff:
 
 
 def choose_cutoffs(sandbox: Sandbox, nodes: Sequence[Node], *, thorough: bool) -> list[Cutoff]:
-    """Thorough cut-offs cover every hour of the day, weekday and month, and the dates that the SQL names."""
+    """Chooses cut-offs. Thorough ones cover every hour, weekday and month, and dates that the SQL names."""
     first, last, grid = sandbox.first, sandbox.last, sandbox.grid
     days = max((last - first).days, 1)
     # Early cut-offs are cheap, and leave the most future to leak from.
@@ -75,7 +75,7 @@ def named_dates(nodes: Iterable[Node], first: date, last: date) -> list[datetime
 
 
 def _whole_dates(text: str) -> Iterator[datetime]:
-    """As in '2024-03-15', '2024-03-15 10:00+01', 20240315 or make_date(2024, 3, 15)."""
+    """Finds dates such as '2024-03-15', '2024-03-15 10:00+01', 20240315 or make_date(2024, 3, 15)."""
     for *numbers, offset in _WHOLE_DATE.findall(text):
         with suppress(ValueError):
             year, month, day, hour, minute = (int(number or 0) for number in numbers)
@@ -84,7 +84,7 @@ def _whole_dates(text: str) -> Iterator[datetime]:
 
 
 def _dates_by_parts(text: str, first: date, last: date) -> Iterator[datetime]:
-    """As in month(d) = 12 and day(d) in (24, 25), dayofyear(d) = 75, or '12-24'."""
+    """Finds the days meant by month(d) = 12 and day(d) in (24, 25), dayofyear(d) = 75, or '12-24'."""
     months, days, days_of_year = (
         {
             int(number)
@@ -125,5 +125,5 @@ def _at_rows(sandbox: Sandbox, nodes: Sequence[Node]) -> Iterator[datetime]:
 
 
 def _spread(items: Sequence[Item], most: int) -> list[Item]:
-    """At most so many of the items, evenly spaced."""
+    """Picks at most `most` of the items, evenly spaced."""
     return [items[n * len(items) // most] for n in range(most)] if len(items) > most else list(items)

@@ -124,7 +124,7 @@ def _suspects(tokens: list[Token]) -> Iterator[tuple[int, str]]:
 
 
 def _line_of_column(node: Node, column: str | None) -> int:
-    """Where the column is first given its name; failing that, where the final SELECT starts."""
+    """Finds the line on which the column is first given its name, or else that of the final SELECT."""
     tokens = tokenize(node.definition.sql)
     named = [n for n, token in enumerate(tokens) if token.text.lower() == (column or "").lower()]
     aliased = [n for n in named if tokens[n - 1].token_type == TokenType.ALIAS]

@@ -45,7 +45,7 @@ class Sandbox:
 
     @property
     def is_conclusive(self) -> bool:
-        """A shorter history has not had every weekday, so the checks run again on the next build."""
+        """Whether it spans two weeks. With less, the checks run again on the next build."""
         return self.last - self.first >= timedelta(days=14)
 
     def rebuild(
@@ -124,7 +124,7 @@ def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]
 
 
 def _can_be_cut(node: Node) -> bool:
-    """As shipped, these two equal their full build cut at the instant, and cutting is far quicker."""
+    """Whether cutting the node's full build at an instant gives what the far slower rebuild would."""
     return node.name in ("load_filled", "calendar") and node.is_trusted_throughout
 
 

@@ -46,7 +46,7 @@ def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again
 
 
 def _dates_passed(tables: Tables, node: Node) -> Sequence[date]:
-    """A leak on a date that a feature's SQL names can show only once the readings have passed that date."""
+    """Lists the dates in a feature's SQL that the readings have passed. Only then can a leak on one show."""
     if not node.is_feature or node.is_trusted_throughout:
         return ()
     from warehouse.store.checks.cutoffs import named_dates

@@ -34,7 +34,7 @@ def data_tests(
     *,
     is_contract: bool,
 ) -> Iterator[Definition]:
-    """`relation` is what ref() or source() gives for the table."""
+    """Defines a table's data tests. `relation` is what ref() or source() gives for the table."""
     for name, test in table.all_tests(is_contract=is_contract):
         label = f"{path} ({name})"
         rendered = renderer.render_test(

@@ -71,7 +71,7 @@ def define(
 
 
 def _is_model(sql: str, reference: tokens.Reference, models: Collection[str]) -> bool:
-    """`main.kwh` may be a column of a CTE named main; what ref() wrote is always quoted."""
+    """Whether `main.NAME` is a SQL model, and not a column of a CTE named main. ref() always quotes it."""
     return reference.schema == tokens.MODELS and (reference.name in models or sql[reference.stop - 1] == '"')
 
 

@@ -28,7 +28,7 @@ class SqlFile:
 
     @property
     def layer(self) -> str:
-        """seeds, or the folder under sql/ that the file is in."""
+        """The folder under sql/ that the file is in, or "seeds"."""
         top, *folders, _ = self.label.lower().split("/")
         return top if top == "seeds" else "".join(folders[:1])
 

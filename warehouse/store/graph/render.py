@@ -141,7 +141,7 @@ class Renderer:
         return self._environment.get(name, default)
 
     def _source(self, *names: str) -> str:
-        """`source('raw', 'readings')` as in dbt, or `source('readings')`."""
+        """Names the table for `source('raw', 'readings')`, as in dbt, or for `source('readings')`."""
         wanted = ".".join(names).lower()
         for key in self._sources:
             if wanted in (key, key.partition(".")[2]):
@@ -154,7 +154,7 @@ class Renderer:
 
 
 def _as_macro(tag: re.Match[str]) -> str:
-    """dbt's {% test NAME(...) %} block is the macro test_NAME."""
+    """Rewrites a tag of dbt's {% test NAME(...) %} block as one of the macro test_NAME."""
     return tag[1] + (f"macro test_{tag[2]}" if tag[2] else "endmacro")
 
 

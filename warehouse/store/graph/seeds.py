@@ -27,7 +27,7 @@ _IDS = ("meter_id", "parent")
 
 
 def render_seed(file: SqlFile, config: Mapping[str, Any]) -> Rendered:
-    """Besides what config() takes, `config` may hold `delimiter` and `column_types`."""
+    """Turns a seed into SQL. Beside config()'s keys, `config` may hold `delimiter` and `column_types`."""
     if file.path.stat().st_size > LARGEST_BYTES:
         raise MetercastError(
             f"{file.label} is over the 2 MB that a seed may hold. Use `metercast add table`."

@@ -11,7 +11,7 @@ from warehouse.store.graph.node import Node
 
 
 def select(graph: Graph, selected: Sequence[str], excluded: Sequence[str], recipe: str) -> list[Node]:
-    """With no selector, everything but the models that only another recipe needs."""
+    """Picks SQL models with their tests. With no selector, that is all but what only another recipe needs."""
     if selected:
         names = _union(graph, selected)
     else:
@@ -41,7 +41,7 @@ def _union(graph: Graph, selectors: Sequence[str]) -> set[str]:
 
 
 def _match(graph: Graph, selector: str) -> set[str]:
-    """As in name, +name or name+, where 2+name and name+2 go only so many steps."""
+    """Names what one selector matches: name, +name or name+, where 2+name and name+2 go only two steps."""
     up, core, down = re.findall(r"^(\d*\+)?(.*?)(\+\d*)?$", selector)[0]
     names = {node.name for node in graph if _is_match(node, core)}
     steps = dict.fromkeys(names, 0)

@@ -25,7 +25,7 @@ _FILE_NAME = re.compile(r"\.([ct]sv|parquet|(nd)?jsonl?|(duck)?db)(\.gz|\.zst)?$
 
 @dataclass(frozen=True)
 class Reference:
-    """`schema.name` at `sql[start:stop]`."""
+    """A table that SQL names as `schema.name`, at `sql[start:stop]`."""
 
     schema: str
     name: str

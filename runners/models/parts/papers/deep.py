@@ -28,7 +28,7 @@ _BLOCK_DAYS, _ONE_BLOCK_IN = 5, 12
 
 
 def hold_out(panel: Panel, origins: Rows) -> tuple[Rows, Rows]:
-    """Origins to learn from, and blocks from every season to judge an epoch by. They share no target."""
+    """Splits origins into those to learn from, and blocks to judge an epoch by. They share no target."""
     block = max(1, min(_BLOCK_DAYS * panel.steps_per_day, origins.size // _ONE_BLOCK_IN))
     held = origins[np.arange(origins.size)[::-1] // block % _ONE_BLOCK_IN == 0]
     near = np.searchsorted(held, origins + panel.horizon) > np.searchsorted(held, origins - panel.horizon + 1)
@@ -108,7 +108,7 @@ class Deep(ArrayModel):
         return [torch.as_tensor(values, device=choose_device()) for values in self.encode(inputs, origins)]
 
     def targets(self, inputs: Inputs, origins: Rows) -> tuple[Tensor, Tensor]:
-        """Scaled, with zero for what is missing, and where they are known."""
+        """Gives the scaled targets, with zero where one is missing, and a mask of those that are known."""
         targets = scaled(inputs.targets(origins), self.arrays["load"], fill=False)
         values = torch.as_tensor(targets, device=choose_device())
         return values.nan_to_num(), values.isfinite()

@@ -48,7 +48,7 @@ class SequenceModel(Deep):
 
     @abstractmethod
     def encoder(self) -> nn.Module:
-        """From (origins, CHANNELS, window) to a row per origin."""
+        """Makes the layers that turn (origins, CHANNELS, window) into a row per origin."""
 
     def activate(self) -> nn.Module:
         return _ACTIVATIONS[self.activation]()

@@ -23,7 +23,7 @@ RECENT_MEANS = np.array(
 
 
 def learn_moments(panel: Panel, origins: Rows) -> Values:
-    """(2, features): each one's mean and deviation at the training origins.
+    """Gives each feature's mean and deviation at the training origins, as (2, features).
 
     Both are NaN for a feature that never varied there. Nothing has been learnt about such a feature, so
     it stays hidden until a later fit.
@@ -53,7 +53,7 @@ class Grain:
         self._mean, self._deviation = moments
 
     def standardised(self, values: Values) -> Values:
-        """Loads stay in kWh, until an origin is chosen."""
+        """Standardises all features but the loads, which stay in kWh until an origin is chosen."""
         others = ((values - self._mean) / self._deviation).clip(-OUTLIER, OUTLIER)
         return np.where(self.is_load & ~np.isnan(self._mean), values, others)
 

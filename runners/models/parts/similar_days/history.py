@@ -24,7 +24,7 @@ class Level:
     spread: Values
 
     def scale(self, kwh: Values) -> Values:
-        """`kwh` has one origin per place on its first axis."""
+        """Turns kWh into spreads from the level. `kwh` has one origin per place on its first axis."""
         shape = (-1,) + (1,) * (kwh.ndim - 1)
         return ((kwh - self.centre.reshape(shape)) / self.spread.reshape(shape)).clip(-LIMIT, LIMIT)
 
@@ -34,8 +34,9 @@ class Level:
 
 
 class History:
-    """A slot is one interval of local time. Each meter's slots follow `CONTEXT_DAYS` of empty ones, so that
-    looking back that far never reaches another meter.
+    """Holds the load by slot, which is one interval of local time.
+
+    Each meter's slots follow `CONTEXT_DAYS` of empty ones, so looking back never reaches another meter.
 
     The hour skipped in spring borrows the next row, and the hour repeated in autumn keeps its first
     rows. Either way, a slot up to `newest(origin)` holds a load that is known at the origin.
@@ -75,7 +76,7 @@ class History:
         return np.where(newest >= first, self.slot[np.maximum(newest, first)], self.slot[first] - self.day)
 
     def hours_before(self, hourly: Values, newest: Rows, hours: int) -> Values:
-        """(origins, hours) of an hourly series, the newest hour first."""
+        """Gives the last hours of an hourly series as (origins, hours), the newest first."""
         return looking_back(hourly, newest, hours, self.hour)
 
     def level(self, newest: Rows) -> Level:

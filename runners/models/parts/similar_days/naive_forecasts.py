@@ -21,8 +21,11 @@ class Columns:
 
 @dataclass(frozen=True)
 class NaiveForecasts:
-    """Loads are scaled by `level`. The references are the same time on the last known day and in the last
-    known week, and every profile in the feature store."""
+    """Simple reference forecasts and their recent errors, all scaled by `level`.
+
+    The references are the same time on the last known day and in the last known week, and every profile in
+    the feature store.
+    """
 
     level: Level
     base: Values
@@ -115,7 +118,7 @@ def table(blocks: list[Columns]) -> tuple[Values, list[str]]:
 
 
 def _median(values: Values) -> Values:
-    """Of the known values along the last axis, or 0. Far quicker than `nanmedian` on short rows."""
+    """Gives the median of the known values along the last axis, or 0. It is far quicker than `nanmedian`."""
     ordered = np.sort(values, axis=-1)
     known = (~np.isnan(values)).sum(-1, keepdims=True)
     middle = np.concatenate([np.maximum(known - 1, 0) // 2, known // 2], axis=-1)

@@ -39,7 +39,7 @@ def _means(values: Array, size: int) -> Array:
 
 @dataclass(frozen=True)
 class Copies:
-    """Each is (meters, queries, candidates, 24). The last two candidates are running medians."""
+    """The days that were copied, as (meters, queries, candidates, 24). The last two are running medians."""
 
     load: Array
     surprise: Array
@@ -66,7 +66,7 @@ class Copies:
 
 
 def _squashed(values: Array) -> Array:
-    """Linear near zero and a square root far out, which is much quicker to compute than asinh."""
+    """Shrinks large values as a square root does, and leaves small ones. It is much quicker than asinh."""
     return (values / library(values).sqrt(1 + abs(values))).clip(-8, 8)
 
 

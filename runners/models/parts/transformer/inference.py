@@ -24,7 +24,7 @@ backtest from changing with the origins that happen to follow."""
 
 
 def quantiles(weights: Weights, timeline: Timeline, origins: Rows) -> Values:
-    """p10, the median and p90, as (origins, horizon, 3)."""
+    """Forecasts p10, the median and p90 from each origin, as (origins, horizon, 3)."""
     panel, day = timeline.panel, timeline.day
     meters, read_until = panel.meter_of(origins), timeline.read_until(origins)
     block = timeline.local[panel.known_rows(origins)[1]] // (day * _SHARED_DAYS)

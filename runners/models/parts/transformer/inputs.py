@@ -115,7 +115,7 @@ class History(NamedTuple):
 
 
 def day_inputs(window: Window, history: History) -> Values:
-    """(meters, days, DAY_INPUTS)."""
+    """Describes each past day for the encoder, as (meters, days, DAY_INPUTS)."""
     load, unit, level, spread = history.load, history.unit, history.level, history.spread
     shape = np.arcsinh((load - level) / spread)
     changes = [load - earlier(load, 1), load - earlier(load, 7), load - history.medians[:, :, 0]]
@@ -143,7 +143,7 @@ def day_inputs(window: Window, history: History) -> Values:
 
 
 def query_inputs(query: Query, history: History) -> Values:
-    """(meters, queries, QUERY_INPUTS)."""
+    """Describes each day to forecast for the decoder, as (meters, queries, QUERY_INPUTS)."""
     usual, unit = at(history.usual, query.position), at(history.unit, query.position)
     before, day = slice(0, 24), slice(24, 48)
     drivers = daily_drivers(*(values[..., day] for values in query[2:]))
@@ -164,7 +164,7 @@ def query_inputs(query: Query, history: History) -> Values:
 
 
 def daily_drivers(temperature: Values, irradiance: Values, is_workday: Values) -> Values:
-    """In units of 4 °C and 100 W/m², so that each varies by about one."""
+    """Gives each day's mean temperature, irradiance and share of working hours, in 4 °C and 100 W/m²."""
     return np.concatenate([means(temperature) / 4, means(irradiance) / 100, means(is_workday)], -1)
 
 
@@ -175,7 +175,7 @@ def _joined(parts: list[np.ndarray]) -> Values:
 
 
 def _slopes(daily: Values, drivers: Values) -> Values:
-    """Ridge regressions of the daily load on the drivers, refitted at each day."""
+    """Regresses the daily load on the drivers anew at each day, with a ridge penalty."""
     both = np.concatenate([drivers, daily], -1)
     anomalies = zeroed(both - earlier(np.where(np.isfinite(both), recent_mean(both, 0.8), np.nan), 1))
     anomalies = anomalies * np.isfinite(daily)
@@ -199,7 +199,7 @@ def _weather(temperature: Values, irradiance: Values, usual: Values) -> list[np.
 
 
 def _calendar(starts: Rows, is_workday: Values) -> list[np.ndarray]:
-    """Of the season it tells only the nearness of New Year, which is the same in every climate."""
+    """Encodes the hour, weekday and working hours, and of the season only the nearness of New Year."""
     is_weekday = (np.arange(168 + 24) // 24 + 3) % 7 < 5
     from_new_year = ((starts + 12) / 24 + 182) % 365.2425 - 182
     distance = from_new_year.astype(np.float32)[..., None] - _YEAR_END_DAYS

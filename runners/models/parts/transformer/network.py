@@ -44,7 +44,7 @@ class Memory(NamedTuple):
 
 
 def saved(weights: Weights) -> bytes:
-    """As safetensors, in half precision."""
+    """Gives the weights as a safetensors file, in half precision."""
     return save({name: each.astype(np.float16) for name, each in weights.items()})
 
 
@@ -53,7 +53,7 @@ def restored(content: bytes) -> Weights:
 
 
 def encode(weights: Weights, history: History, inputs: Array) -> Memory:
-    """`inputs` are the `day_inputs`."""
+    """Runs the encoder over the past days, from their `day_inputs`."""
     days = library(inputs).arange(inputs.shape[1], device=inputs.device)[None]
     state, turns, mask = as_float(linear(weights, "days", inputs)), _turns(days), _mask(history, days)
     for layer in _layers(weights, "encoder"):
@@ -83,7 +83,7 @@ def _layers(weights: Weights, part: str) -> list[str]:
 
 
 def _mask(history: History, position: Array) -> Array:
-    """(meters, 1, queries, days): 0 for each position and the earlier days with a load, else -inf."""
+    """Masks later days, and those with no load, with -inf. Its shape is (meters, 1, queries, days)."""
     xp, position = library(position), position[..., None]
     days = xp.arange(history.load.shape[1], device=position.device)
     visible = ((days < position) & history.has_load[:, None]) | (days == position)
@@ -120,7 +120,7 @@ def _layer(
     values: Array,
     mask: Array,
 ) -> Array:
-    """Attention, and then a gated feed-forward network."""
+    """Runs one layer: attention, and then a gated feed-forward network."""
     # On a CPU, and at these lengths, torch's fused attention takes three times as long.
     scores = _rotated(linear(weights, f"{layer}.query", normed_state) * _HEAD_WIDTH**-0.5, turns) @ keys
     scores += mask

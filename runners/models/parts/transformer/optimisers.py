@@ -38,7 +38,7 @@ class Adam:
 
     @torch.no_grad()
     def step(self, learning_rate: float, number: int) -> None:
-        """`number` counts the steps from 1."""
+        """Moves the weights by their gradients. `number` counts the steps from 1."""
         first, second = ADAM_BETAS
         for weights, (mean, square) in zip(self._weights, self.state, strict=True):
             assert weights.grad is not None

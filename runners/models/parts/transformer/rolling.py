@@ -21,12 +21,12 @@ def earlier(by_day: Values, days: int) -> Values:
 
 
 def zeroed(values: Values) -> Values:
-    """With 0 in place of NaN."""
+    """Puts 0 in place of NaN."""
     return np.where(np.isfinite(values), values, 0)
 
 
 def means(values: Values, size: int = 0) -> Values:
-    """Of each `size` places along the last axis, or of them all. NaN where all of them are."""
+    """Averages each `size` places along the last axis, or them all. NaN only where all of them are."""
     width = values.shape[-1]
     rows, groups = values.reshape(-1, width), _groups(width, size or width)
     # A product with a matrix of ones is several times quicker than a sum over a short axis.
@@ -36,7 +36,7 @@ def means(values: Values, size: int = 0) -> Values:
 
 
 def recent_sum(by_day: Values, decay: float) -> Values:
-    """Each day counts `decay` times as much as the next."""
+    """Sums the days up to each day, with each counting `decay` times as much as the next."""
     return _decays(decay, -(-by_day.shape[1] // 256) * 256)[: by_day.shape[1], : by_day.shape[1]] @ by_day
 
 
@@ -49,7 +49,7 @@ def recent_mean(by_day: Values, decay: float, prior: Values | None = None) -> Va
 
 
 def running_median(by_day: Values, days: int) -> Values:
-    """Of the last `days`, or the lower of the middle two where the first days are an even number."""
+    """Gives the median of the last `days` at each day. Of two middle values it takes the lower."""
     padded = np.pad(by_day, ((0, 0), (days - 1, 0), (0, 0)), constant_values=np.inf)
     ordered = sliding_window_view(padded, days, axis=1).copy()
     ordered.sort()
@@ -58,7 +58,7 @@ def running_median(by_day: Values, days: int) -> Values:
 
 
 def carried_forward(by_day: Values) -> Values:
-    """With each NaN replaced by the same hour of the newest day that has it."""
+    """Replaces each NaN with the same hour of the newest day that has it."""
     days = np.arange(by_day.shape[1], dtype=np.int16)[:, None]
     return np.take_along_axis(by_day, np.maximum.accumulate(days * np.isfinite(by_day), 1), 1)
 

@@ -26,7 +26,7 @@ class Examples(NamedTuple):
 
 
 def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Query) -> Tensor:
-    """In units of each meter's naive error."""
+    """Gives the mean pinball loss, in units of each meter's naive error."""
     counted = target.isfinite()
     actual = target.nan_to_num()[..., None]
     # A forecast is floored at zero, so below zero is a right answer for an hour in which nothing was used.
@@ -77,7 +77,7 @@ class Optimiser:
         return {name: each.numpy(force=True) for name, each in self._weights.items()}
 
     def state(self) -> dict[str, Tensor]:
-        """All that is needed to go on from here."""
+        """Gives the weights and moments from which training can resume."""
         moments = {str(number): each for number, each in enumerate([*self._muon.state, *self._adam.state])}
         weights = {name: each.detach() for name, each in self._weights.items()}
         return weights | moments | {"steps": torch.tensor(self.steps)}

@@ -21,7 +21,7 @@ class Timeline:
     """A panel laid out on its meters' local clocks. A local step counts such a clock's intervals."""
 
     def __init__(self, panel: Panel, taken_out: Values | None = None) -> None:
-        """`taken_out` is subtracted from the load, row by row."""
+        """Lays the panel out, with `taken_out` subtracted from its load row by row."""
         self.panel, self.day = panel, panel.steps_per_day
         self.local = panel.series["local_step"].to_numpy()
         self._is_workday = panel.column("is_workday")
@@ -66,7 +66,7 @@ class Timeline:
         return np.where(inside, self._row_at.take(place + self._offsets[meters], mode="clip"), -1)
 
     def window(self, meters: Rows, starts: Rows, days: int) -> tuple[Window, Values]:
-        """Also the load of each interval, as (meters, days, intervals)."""
+        """Cuts out the meters' hourly days, and also their load as (meters, days, intervals)."""
         local = (starts[:, None] + np.arange(days * self.day)).reshape(len(starts), days, self.day)
         rows = self.rows(meters, local)
         load = take(self._load, rows)
@@ -76,7 +76,7 @@ class Timeline:
         return Window(self.hourly(load), temperature, irradiance, is_workday, first_hour), load
 
     def query(self, meters: Rows, starts: Rows, origins: Rows, leads: Rows) -> tuple[Query, Rows]:
-        """For (meters, queries) origins, with the rows of the day that each forecasts."""
+        """Makes the query for (meters, queries) origins, with the rows of the day that each forecasts."""
         read_until, horizon = self.read_until(origins), self.panel.horizon
         local = (read_until + (leads[:, None] - 1) * self.day)[..., None] + np.arange(2 * self.day)
         rows = self.rows(meters, local)
@@ -96,7 +96,7 @@ class Timeline:
         return values if self.day == 24 else means(values, self.day // 24)
 
     def _workdays(self, rows: Rows, local: Rows) -> Values:
-        """Where the panel does not say, Monday to Friday."""
+        """Marks the working days, which are Monday to Friday where the panel does not say."""
         given = take(self._is_workday, rows)
         return np.where(np.isnan(given), (local // self.day + 3) % 7 < 5, given)
 
@@ -109,7 +109,7 @@ class Timeline:
 
 
 def take(values: Values, rows: Rows) -> Values:
-    """NaN at row -1, and throughout if there are no values."""
+    """Gives the values at the rows: NaN at row -1, and throughout if there are no values."""
     if not values.size:
         return np.full(rows.shape, np.nan, np.float32)
     found = values.take(rows).astype(np.float32, copy=False)

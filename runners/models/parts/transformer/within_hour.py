@@ -30,7 +30,7 @@ class WithinHour:
         self._rise = zeroed((detail - expected)[..., -1:])
 
     def spread(self, hourly: Values, query: Query) -> Values:
-        """From (meters, queries, 24, 3) quantiles to (meters, queries, intervals, 3)."""
+        """Turns quantiles of shape (meters, queries, 24, 3) into (meters, queries, intervals, 3)."""
         workday, other, trust, noise, rise = (
             at(each, query.position) for each in (*self._profiles, self._trust, self._noise, self._rise)
         )

@@ -11,7 +11,7 @@ from warehouse.sources.parse.calendars import OPEN_END_YEAR
 
 
 def names_holidays(column: Column) -> bool:
-    """In a table of every day, a column may give each holiday's name and otherwise be blank."""
+    """Whether a column of text is mostly blank, as one that names the holidays among all days is."""
     return column.kind == "text" and column.texts.null_count() * 2 > len(column.texts)
 
 

@@ -19,13 +19,13 @@ def repeats(sample: Sample, keys: Sequence[Column] = ()) -> float:
 
 
 def is_flag(column: Column) -> bool:
-    """A column with one stray word is still a flag, so that the word is reported and not passed over."""
+    """Whether most cells say yes or no. One stray word is allowed, so that it is reported later."""
     texts = column.texts.drop_nulls().str.to_lowercase()
     return len(texts) > 0 and texts.is_in(words.FLAGS).sum() >= 0.8 * len(texts)
 
 
 def is_label(sample: Sample, column: Column) -> bool:
-    """Words, or digits that name things: the heading says so, or one long number keeps coming back."""
+    """Whether a column names things: in words, or in digits that are headed as ids or keep coming back."""
     if column.kind != "number" or not column.distinct.str.contains(r"^\d+$").all():
         return column.kind == "text"
     rows, kinds = len(sample.stamps), len(column.distinct)
@@ -76,7 +76,7 @@ def station_column(sample: Sample, keys: list[Column]) -> Column | None:
 
 
 def _names_one_meter(sample: Sample, column: Column) -> bool:
-    """With one row for each time, a column that keeps changing is a remark, and yes or no is no name."""
+    """Whether a column is the meter's name. One that keeps changing is a remark, and yes or no is no name."""
     is_full = column.texts.null_count() * 10 < len(column.texts)
     is_steady = (column.texts.rle().len() - 1) * 4 <= len(sample.stamps)
     is_name = column.kind == "number" or not is_flag(column)
@@ -84,7 +84,7 @@ def _names_one_meter(sample: Sample, column: Column) -> bool:
 
 
 def holds_units(column: Column) -> bool:
-    """In a German file's status column, W marks a true value and is no unit."""
+    """Whether a column gives each row's unit. A German file's status W marks a true value, and is no unit."""
     texts = column.distinct.head(20)
     are_units = sum(map(is_unit, texts)) * 2 > len(texts) and any(map(meter_unit_in, texts))
     return (
@@ -95,7 +95,7 @@ def holds_units(column: Column) -> bool:
 
 
 def holds_registers(sample: Sample, column: Column) -> bool:
-    """Registers share their times. Without that, only a column of both imports and exports names them."""
+    """Whether a column names registers. They share their times, or else include both imports and exports."""
     if not 1 < len(column.distinct) <= 24 or column.says(words.STATUS):
         return False
     sides = {"ignore" if name.is_other_quantity else name.side for name in map(Heading, column.distinct)}

@@ -158,7 +158,7 @@ def climb_alike(sample: Sample, columns: Sequence[Column], least: int) -> bool:
 
 
 def running_among(sample: Sample, column: Column) -> list[str]:
-    """Of the meters or registers that share a column, those that only climb while others rise and fall."""
+    """Names the meters or registers in a column that only climb, while others there rise and fall."""
     step, rises, falls = pl.col("level").drop_nulls().diff(), pl.col("rises"), pl.col("falls")
     each = sample.in_time(level=column.numbers).group_by("series", maintain_order=True)
     has_load = ((falls >= 8) & (falls * 3 > rises)).any()

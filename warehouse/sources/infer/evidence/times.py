@@ -20,7 +20,7 @@ def is_offset(column: Column) -> bool:
 
 
 def holds_dates(column: Column) -> bool:
-    """In a column of ends, a word such as "ongoing" may stand for many of the dates."""
+    """Whether a column holds dates. Among ends, a word such as "ongoing" may stand for many of them."""
     is_ends = (
         column.kind == "text" and column.says(words.END) and any(map(is_stamp, column.distinct.head(20)))
     )
@@ -69,7 +69,7 @@ def start_and_end(
 
 
 def _meets_next(walls: pl.Series, lengths: pl.Series, columns: list[Column]) -> bool:
-    """An end is the next row's start. So is the same time on another clock, where rows are an hour apart."""
+    """Whether each end is the next row's start, and not merely the same time on a clock an hour ahead."""
     step = _usual_step(walls)
     may_be_other_clock = any(c.says(words.UTC) or c.says(words.LOCAL) for c in columns)
     if step == _HOUR and (may_be_other_clock or (lengths == step).sum() < 0.9 * len(lengths)):
@@ -96,7 +96,7 @@ def counts_hours(column: Column) -> bool:
 
 
 def stamps_are_ends(time: list[Column], stamps: pl.DataFrame) -> bool:
-    """Exports cover whole days, so stamps from 00:15 to 24:00 are ends, unless the heading says otherwise."""
+    """Whether stamps mark the ends of intervals, by their heading or by running from 00:15 to 24:00."""
     if any(column.says(words.START) for column in time):
         return False
     # Beside a row for 00:00 of the next day, one for 24:00 is the day's total.
