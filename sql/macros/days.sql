@@ -94,7 +94,7 @@ backtest of the last `train` before the forecast, and then towards the last 60 d
             {%- endfor %}
         from {{ totals }} as totals
         asof left join recent on totals.meter_id = recent.meter_id and totals.readings_until >= recent.ends_at
-        asof left join {{ source('calibrations') }} as tested
+        asof left join {{ source('output', 'calibrations') }} as tested
             on totals.meter_id = tested.meter_id and totals.issued_at >= tested.calibrated_at
     )
 

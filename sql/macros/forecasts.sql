@@ -18,9 +18,9 @@
     select forecasts.* from {{ ref('forecasts') }} as forecasts
     semi join (
         select issued.meter_id, issued.origin, issued.issued_at
-        from {{ source('issued') }} as issued
+        from {{ source('output', 'issued') }} as issued
         semi join {{ wanted }} as wanted on issued.meter_id = wanted.meter_id and issued.origin = wanted.origin
-        left join {{ source('serving') }} as serving on issued.meter_id = serving.meter_id and issued.run_id = serving.run_id
+        left join {{ source('output', 'serving') }} as serving on issued.meter_id = serving.meter_id and issued.run_id = serving.run_id
         where issued.status != 'withdrawn'
         qualify row_number() over (
             partition by issued.meter_id, issued.origin

@@ -51,7 +51,7 @@ a live forecast leans on the backtest of the last `train` before it.
         from {{ sums }} as sums
         asof left join {{ scales }} as scales on sums.group_id = scales.group_id and sums.readings_until >= scales.ts
         {%- if is_live %}
-        asof left join {{ source('calibrations') }} as tested
+        asof left join {{ source('output', 'calibrations') }} as tested
             on sums.group_id = tested.meter_id and sums.issued_at >= tested.calibrated_at
         {%- endif %}
     )

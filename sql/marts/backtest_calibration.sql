@@ -3,7 +3,7 @@
 
 with origins as (
     select backtested.meter_id, backtested.origin, meters.timezone
-    from {{ source('backtested') }} as backtested
+    from {{ source('output', 'backtested') }} as backtested
     inner join {{ source('meters') }} as meters on backtested.meter_id = meters.meter_id
     where backtested.model = 'ensemble'
     union all

@@ -7,7 +7,7 @@ with forecasts as (
         *,
         {{ is_skewed() }} as is_skewed,
         10 ** greatest(5 - floor(log10(greatest(list_max(p90), -list_min(p10), 1e-6)::double)), 0) as scale
-    from {{ source('backtested') }}
+    from {{ source('output', 'backtested') }}
 ),
 
 steps as (
@@ -47,4 +47,4 @@ select
     placed.run_id,
     placed.expected_kwh
 from placed
-left join {{ source('actuals') }} as actuals on placed.meter_id = actuals.meter_id and placed.ts = actuals.ts
+left join {{ source('output', 'actuals') }} as actuals on placed.meter_id = actuals.meter_id and placed.ts = actuals.ts

@@ -14,7 +14,7 @@ with steps as (
         {%- endfor %}
         unnest(previous_day_kwh)::double as previous_day_kwh,
         unnest(previous_week_kwh)::double as previous_week_kwh
-    from {{ source('issued') }} as issued
+    from {{ source('output', 'issued') }} as issued
     where status = 'current'
 ),
 

@@ -3,7 +3,7 @@
 
 with origins as (
     select issued.meter_id, issued.origin, meters.timezone
-    from {{ source('issued') }} as issued
+    from {{ source('output', 'issued') }} as issued
     inner join {{ source('meters') }} as meters on issued.meter_id = meters.meter_id
     where issued.status = 'current'
 ),

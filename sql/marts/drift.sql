@@ -31,8 +31,8 @@ judged as (
         median(usual.mean_actual_kwh - usual.usual_kwh) as shift_kwh,
         avg(abs(usual.usual_kwh)) as usual_kwh
     from usual
-    inner join {{ source('serving') }} as serving on usual.meter_id = serving.meter_id
-    inner join {{ source('trained') }} as trained on serving.meter_id = trained.meter_id and serving.run_id = trained.run_id
+    inner join {{ source('output', 'serving') }} as serving on usual.meter_id = serving.meter_id
+    inner join {{ source('output', 'trained') }} as trained on serving.meter_id = trained.meter_id and serving.run_id = trained.run_id
     group by usual.meter_id
 )
 

@@ -29,5 +29,5 @@ from (
         readings_until,
         missing_features,
         is_skewed
-    from (select *, {{ is_skewed() }} as is_skewed from {{ source('issued') }})
+    from (select *, {{ is_skewed() }} as is_skewed from {{ source('output', 'issued') }})
 )

@@ -20,7 +20,7 @@ select
     lagged.lag,
     nullif(corr(lagged.kwh, actuals.kwh), 'nan') as correlation
 from lagged
-inner join {{ source('actuals') }} as actuals
+inner join {{ source('output', 'actuals') }} as actuals
     on
         lagged.meter_id = actuals.meter_id
         and {{ plus_seconds('lagged.ts', '-lagged.lag * ' ~ var('resolution_seconds')) }} = actuals.ts

@@ -2,8 +2,8 @@
 -- rests on overdue readings.
 with newest as (
     select issued.meter_id, max(issued.origin) as origin
-    from {{ source('issued') }} as issued
-    inner join {{ source('latest') }} as latest on issued.meter_id = latest.meter_id and issued.origin <= latest.origin
+    from {{ source('output', 'issued') }} as issued
+    inner join {{ source('output', 'latest') }} as latest on issued.meter_id = latest.meter_id and issued.origin <= latest.origin
     inner join {{ source('meters') }} as meters on issued.meter_id = meters.meter_id
     -- A forecast leaves with the readings under it, even before a job has marked it as withdrawn.
     where

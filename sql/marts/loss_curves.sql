@@ -2,4 +2,4 @@
 -- learnt from, and on those held out from them.
 {{ config(materialized='view') }}
 
-select * from {{ source('loss_curves') }}
+select * from {{ source('output', 'loss_curves') }}

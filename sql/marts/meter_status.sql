@@ -2,7 +2,7 @@
 {% set step = var('resolution_seconds') %}
 
 with clock as (
-    select arg_max(coalesce(as_of, started_at), started_at) as checked_at from {{ source('jobs') }}
+    select arg_max(coalesce(as_of, started_at), started_at) as checked_at from {{ source('output', 'jobs') }}
 ),
 
 checked as (
@@ -18,7 +18,7 @@ checked as (
 ),
 
 seen as (
-    select meter_id, last_reading_ts, seen_at from {{ source('deliveries') }}
+    select meter_id, last_reading_ts, seen_at from {{ source('output', 'deliveries') }}
     union all
     select meter_id, last_reading_ts, checked_at as seen_at from checked
 ),

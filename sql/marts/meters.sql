@@ -30,5 +30,5 @@ select
     details.* exclude (meter_id)
 from {{ source('meters') }} as settings
 inner join {{ ref('meter_status') }} as status on settings.meter_id = status.meter_id
-left join {{ source('serving') }} as serving on settings.meter_id = serving.meter_id
+left join {{ source('output', 'serving') }} as serving on settings.meter_id = serving.meter_id
 left join details on settings.meter_id = details.meter_id

@@ -16,4 +16,4 @@ select
     coalesce(trained.uses_stand_in_weather, false) as uses_stand_in_weather,
     scored.run_id
 from scored
-left join {{ source('trained') }} as trained on scored.run_id = trained.run_id and scored.meter_id = trained.meter_id
+left join {{ source('output', 'trained') }} as trained on scored.run_id = trained.run_id and scored.meter_id = trained.meter_id

@@ -4,7 +4,7 @@ with weights as (
         run_id,
         meter_id,
         string_agg(format('{} {:.2f}', model, weight), ', ' order by weight desc, model) as members
-    from {{ source('members') }}
+    from {{ source('output', 'members') }}
     where weight > 0
     group by all
 )
@@ -14,6 +14,6 @@ select
     weights.members,
     serving.run_id is not null as is_serving,
     coalesce(serving.is_pinned, false) as is_pinned
-from {{ source('trained') }} as trained
+from {{ source('output', 'trained') }} as trained
 left join weights on trained.run_id = weights.run_id and trained.meter_id = weights.meter_id
-left join {{ source('serving') }} as serving on trained.run_id = serving.run_id and trained.meter_id = serving.meter_id
+left join {{ source('output', 'serving') }} as serving on trained.run_id = serving.run_id and trained.meter_id = serving.meter_id

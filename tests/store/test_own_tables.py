@@ -6,6 +6,8 @@ import pytest
 
 from tests.projects import START, copy_project, series, write_project, write_sql
 from tests.running import metercast, query
+from warehouse.config.sources import TableSource
+from warehouse.store import facts
 
 HOUR = timedelta(hours=1)
 SOURCES = """
@@ -96,6 +98,25 @@ def test_a_feature_that_uses_a_row_before_it_is_known_is_refused(site, sql, advi
     write_sql(site, "features/suspect.sql", sql)
     message = metercast(site, "build", "-s", "suspect", status=1).stderr
     assert "looks ahead" in message and advice in message
+
+
+def test_a_table_may_share_its_name_with_any_that_jobs_write(tmp_path):
+    names = [key.removeprefix("output.") for key in facts.SOURCES if key.startswith("output.")]
+    tables = "".join(f'[[tables]]\nname = "{name}"\npath = "{name}.csv"\ntime = "time"\n' for name in names)
+    folder = write_project(tmp_path, {"a": series(4)}, more=f"\n{tables}")
+    for name in names:
+        write_hourly(folder / f"{name}.csv", 2, "pallets", lambda _: 3)
+    write_sql(folder, "marts/pallets.sql", "select sum(pallets) as total from {{ source('deliveries') }}")
+    metercast(folder, "build", "--no-check")
+    metercast(folder, "forecast")
+    assert query(folder, "from pallets") == [{"total": 144}]
+    assert len(query(folder, "from latest_forecasts")) == 24
+
+
+@pytest.mark.parametrize("key", [key for key in facts.SOURCES if key.startswith("raw.")])
+def test_a_table_may_not_take_the_name_of_the_data_that_is_loaded(key):
+    with pytest.raises(ValueError, match="one of metercast's own"):
+        TableSource(name=key.removeprefix("raw."), path="own.csv")
 
 
 def test_a_named_period_is_a_feature_of_its_meters_and_closes_nothing(built_site):

@@ -20,11 +20,8 @@ NAME_LENGTH = 200
 
 # The key columns of feature models, which a variable of the same name would shadow.
 RESERVED_NAMES = frozenset({"meter_id", "ts", "until", "origin", "known_at", "issued_at", "station", "kwh"})
-# What source() already means, and so cannot name a table of the user's.
-_SHIPPED_SOURCES = (
-    "meters|readings|weather|calendar|plans|periods|holidays|groups|issued|actuals|backtested|trained|"
-    "serving|members|importances|loss_curves|group_bands|jobs"
-)
+# The tables of sql/schema/raw.sql, beside which the user's are stored.
+_RAW_TABLES = ("meters", "readings", "weather", "calendar", "plans", "periods", "holidays", "groups")
 
 
 def _column_name(name: str) -> str:
@@ -288,7 +285,7 @@ class TableSource(FileSource):
 
     @model_validator(mode="after")
     def _has_own_name_and_one_timing(self) -> Self:
-        if re.fullmatch(_SHIPPED_SOURCES, self.name):
+        if self.name in _RAW_TABLES:
             raise ValueError(f"source('{self.name}') is one of metercast's own. Choose another name")
         if self.known_ahead and (self.issued or self.delay):
             raise ValueError("rows that are known_ahead have no issued and no delay")

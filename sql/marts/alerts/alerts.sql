@@ -59,4 +59,4 @@ listed as (
 )
 
 select listed.* from listed
-anti join {{ source('alerts') }} as history on listed.alert_id = history.alert_id and history.accepted_at is not null
+anti join {{ source('output', 'alerts') }} as history on listed.alert_id = history.alert_id and history.accepted_at is not null

@@ -2,7 +2,7 @@
 {{ config(tags='private') }}
 
 with first_forecasts as (
-    select meter_id, min(origin) as origin from {{ source('issued') }}
+    select meter_id, min(origin) as origin from {{ source('output', 'issued') }}
     group by meter_id
 )
 

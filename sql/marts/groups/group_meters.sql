@@ -3,7 +3,7 @@
 {{ config(tags='private') }}
 
 with firsts as (
-    select meter_id, min(origin) as origin from {{ source('issued') }}
+    select meter_id, min(origin) as origin from {{ source('output', 'issued') }}
     where status = 'current'
     group by meter_id
 )
