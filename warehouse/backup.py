@@ -63,8 +63,8 @@ def write_backup(project: Project, folder: Path) -> list[str]:
             _check_nothing_is_lost(con, project, folder)
             # Unlike a copy of the bytes, this reads every block, so damage never reaches the backup.
             con.execute(
-                f"attach {literal(copy)} as backup (read_write); copy from database warehouse to backup;"
-                " checkpoint backup; detach backup"
+                f"attach {literal(copy)} as the_copy (read_write); copy from database warehouse to the_copy;"
+                " checkpoint the_copy; detach the_copy"
             )
             lines = [
                 _write_parquet(con, table, folder / f"{name}.parquet") for name, table in _PARQUET.items()

@@ -308,3 +308,9 @@ def test_a_large_file_is_recycled_unless_a_reader_still_holds_it(project, monkey
     assert (path.stat().st_ino == inode) != is_held
     assert published(project, count) == [(before + 48,)]
     assert pl.read_parquet(path.with_name("forecasts") / "*.parquet").height == before + 48
+
+
+def test_a_target_named_draft_is_no_obstacle_to_publishing(project):
+    metercast(project, "build", "--no-check", "--target", "draft", "-s", "meters")
+    metercast(project, "publish", "--full-refresh")
+    assert_mirrors_the_warehouse(project, "latest_forecasts")

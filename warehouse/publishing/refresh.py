@@ -47,10 +47,11 @@ def publish(project: Project, *, whole: bool = False) -> None:
         in_draft = {} if whole else _start_draft(project, draft, recorded, earlier)
         reusable = earlier if in_draft else {}
         fingerprints = {mart.name: take_fingerprint(tables, mart, reusable.get(mart.name)) for mart in marts}
-        con.execute(f"attach {literal(draft)} as draft (read_write, storage_version 'v1.0.0')")
+        # The underscore keeps it apart from the schema of any --target.
+        con.execute(f"attach {literal(draft)} as next_file (read_write, storage_version 'v1.0.0')")
         _write_tables(con, marts, fingerprints, in_draft)
         _write_parquet(con, project.published, drafts, fingerprints, reusable)
-        con.execute("detach draft")
+        con.execute("detach next_file")
         keep_spare(project, target)
         _write_record(project, recorded, earlier, _SPARE_RECORD)
         _swap(project, drafts, draft, fingerprints, earlier)
@@ -128,12 +129,12 @@ def _write_tables(
     }
     with transaction(con):
         for name in earlier.keys() - kept:
-            con.execute(f"drop table draft.{identifier(name)}")
+            con.execute(f"drop table next_file.{identifier(name)}")
     # Frees the dropped tables' space for their successors, so that the file does not double in size.
-    con.execute("checkpoint draft")
+    con.execute("checkpoint next_file")
     with transaction(con):
         for mart in marts:
-            table, fingerprint = f"draft.{identifier(mart.name)}", fingerprints[mart.name]
+            table, fingerprint = f"next_file.{identifier(mart.name)}", fingerprints[mart.name]
             with locating_errors(mart.node):
                 if mart.name not in kept:
                     # In order of time, so that each day or month is then read without the rest.
@@ -146,7 +147,7 @@ def _write_tables(
                     con.execute(f"delete from {table} where {rows}")
                     con.execute(f"insert into {table} from ({mart.select}) where {rows}")
     # Detaching would checkpoint too, but need not report a failure.
-    con.execute("checkpoint draft")
+    con.execute("checkpoint next_file")
 
 
 def _comments(table: str, mart: PublishedTable) -> str:
@@ -171,7 +172,7 @@ def _write_parquet(
         changed = {file_of(name, part) if fingerprint.time else part for part in parts}
         for span, path in _parquet_files(folder, name, fingerprint).items():
             if span in changed or not path.exists():
-                rows = f"from draft.{identifier(name)} where {fingerprint.rows_of([span])}"
+                rows = f"from next_file.{identifier(name)} where {fingerprint.rows_of([span])}"
                 con.execute(f"copy ({rows}) to {literal(drafts.new(path))} (format parquet)")
 
 
