@@ -37,9 +37,8 @@ class Job:
     job_id: str = field(default_factory=new_id)
 
     def note(self, meter_id: str | None, status: str, message: str, origin: datetime | None = None) -> None:
-        (warn if status in ("failed", "drift", "unpinned") else say)(
-            f"{meter_id}: {message}" if meter_id else message
-        )
+        report = warn if status in ("failed", "drift", "unpinned") else say
+        report(f"{meter_id}: {message}" if meter_id else message)
         self.events.append(JobEvent(meter_id, status, message, origin))
 
     def fail(self, meter_id: str | None, message: str) -> None:

@@ -10,9 +10,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationError, model_validator
 
-from warehouse.config.alerts import AlertSettings
 from warehouse.config.section import Duration, Section, Zone, describe_problems
-from warehouse.config.settings import RunSettings, TrainSettings
+from warehouse.config.settings import AlertSettings, RunSettings, TrainSettings
 from warehouse.config.sources import (
     CalendarSource,
     FileSource,

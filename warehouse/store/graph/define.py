@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, ValidationError
 from sqlglot.errors import TokenError
 from sqlglot.tokens import TokenType
 
 from warehouse.config.section import Duration, Section
+from warehouse.config.sources import listed
 from warehouse.errors import MetercastError, suggest
 from warehouse.store.graph import tokens
 from warehouse.store.graph.node import Definition
@@ -21,23 +22,13 @@ class Config(Section):
     enabled: bool = True
     lookback: Duration | None = None
     lookahead: Duration = timedelta(0)
-    tags: tuple[str, ...] = ()
+    tags: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
     recipe: str | None = None
     estimates_load: bool = False
-    severity: Literal["error", "warn"] = "error"
+    severity: Annotated[Literal["error", "warn"], BeforeValidator(lambda text: str(text).lower())] = "error"
     description: str = ""
     contract: dict[Literal["enforced"], bool] = Field(default_factory=dict)
     meta: dict[str, Any] = Field(default_factory=dict)
-
-    @field_validator("severity", mode="before")
-    @classmethod
-    def _any_case(cls, severity: object) -> object:
-        return str(severity).lower()
-
-    @field_validator("tags", mode="before")
-    @classmethod
-    def _one_tag_needs_no_list(cls, tags: object) -> object:
-        return (tags,) if isinstance(tags, str) else tags
 
 
 def define(

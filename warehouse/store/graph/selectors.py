@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from warehouse.errors import UsageError, suggest
@@ -44,11 +44,8 @@ def _match(graph: Graph, selector: str) -> set[str]:
     """Names what one selector matches: name, +name or name+, where 2+name and name+2 go only two steps."""
     up, core, down = re.findall(r"^(\d*\+)?(.*?)(\+\d*)?$", selector)[0]
     names = {node.name for node in graph if _is_match(node, core)}
-    steps = dict.fromkeys(names, 0)
-    for node in reversed(graph.nodes.values()):
-        for parent in node.parents if steps.get(node.name, math.inf) < _depth(up) else ():
-            steps[parent.name] = min(steps[node.name] + 1, steps.get(parent.name, len(graph.nodes)))
-    return steps.keys() | _descendants(graph, names, _depth(down))
+    above = _reached(names, lambda name: {parent.name for parent in graph.nodes[name].parents}, _depth(up))
+    return above | _descendants(graph, names, _depth(down))
 
 
 def _depth(operator: str) -> float:
@@ -74,10 +71,11 @@ def _is_match(node: Node, selector: str) -> bool:
 
 def _descendants(graph: Graph, names: set[str], depth: float = math.inf) -> set[str]:
     """The names and all below them, leaving out recipes' SQL models that were not asked for."""
-    below = dict.fromkeys(names, 0)
-    for node in graph:
-        if steps := [
-            below[parent.name] + 1 for parent in node.parents if below.get(parent.name, depth) < depth
-        ]:
-            below.setdefault(node.name, min(steps))
+    below = _reached(names, lambda name: {node.name for node in graph if name in node.definition.refs}, depth)
     return {name for name in below if name in names or not graph.nodes[name].definition.recipe}
+
+
+def _reached(names: set[str], neighbours: Callable[[str], set[str]], depth: float) -> set[str]:
+    """The names, and those up to `depth` steps from them."""
+    more = names.union(*map(neighbours, names)) if depth else names
+    return names if more == names else _reached(more, neighbours, depth - 1)
