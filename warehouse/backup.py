@@ -25,6 +25,7 @@ from warehouse.migrations import stored_format
 from warehouse.progress import count
 from warehouse.publishing.refresh import publish
 from warehouse.sources.files import locate, matching
+from warehouse.sources.inputs import check_not_inputs
 from warehouse.store.build.ledger import Ledger
 
 ARCHIVE = "project.zip"
@@ -52,6 +53,7 @@ def write_backup(project: Project, folder: Path) -> list[str]:
     folder = folder.resolve()
     if folder == project.folder or folder.is_relative_to(project.state):
         raise MetercastError("A backup needs a folder of its own, best on another disk.")
+    check_not_inputs(project, [folder / ARCHIVE, *(folder / f"{name}.parquet" for name in _PARQUET)])
     folder.mkdir(parents=True, exist_ok=True)
     with (
         TemporaryDirectory(dir=folder, prefix=".draft-") as scratch,

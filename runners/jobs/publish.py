@@ -29,5 +29,5 @@ def publish(
         if to and export.is_postgres(to):
             postgres.write_postgres(published, fingerprints, to, schema, whole=full_refresh)
         elif to:
-            csv_files.write_csv(published, fingerprints, Path(to))
+            csv_files.write_csv(project, published, fingerprints, Path(to))
     return list(fingerprints)

@@ -314,3 +314,37 @@ def test_a_target_named_draft_is_no_obstacle_to_publishing(project):
     metercast(project, "build", "--no-check", "--target", "draft", "-s", "meters")
     metercast(project, "publish", "--full-refresh")
     assert_mirrors_the_warehouse(project, "latest_forecasts")
+
+
+@pytest.mark.parametrize(
+    ("source", "destination"),
+    [
+        ("readings.csv", "."),
+        ("readings.csv", "link"),
+        ("readings.csv", "seeds"),
+        ("exports/*.csv", "exports"),
+        ("exports/**/*.csv", "exports/for/bi"),
+        ("../outside/*.csv", "../outside"),
+    ],
+)
+def test_csv_is_never_written_where_the_project_reads(project, source, destination):
+    settings, original = project / "metercast.toml", (project / "readings.csv").read_bytes()
+    settings.write_text(settings.read_text().replace('"readings.csv"', f'"{source}"'))
+    (project / "link").symlink_to(project)
+    refusal = metercast(project, "publish", "--to", project / destination, status=2).stderr
+    assert "The project reads" in refusal and (project / "readings.csv").read_bytes() == original
+    assert not (project / destination / "day_ahead.csv").exists()
+
+
+def test_csv_may_be_written_beside_or_below_the_sources(project):
+    settings = project / "metercast.toml"
+    settings.write_text(settings.read_text().replace('"readings.csv"', '"read*.csv"'))
+    metercast(project, "publish", "--to", project / "out")
+    metercast(project, "publish", "--to", project, "--table", "day_ahead")
+    assert (project / "out" / "readings.csv").exists() and (project / "day_ahead.csv").exists()
+
+
+def test_a_backup_is_never_written_where_the_project_reads(project):
+    settings = project / "metercast.toml"
+    settings.write_text(settings.read_text().replace('"readings.csv"', '"data/*.parquet"'))
+    assert "The project reads" in metercast(project, "backup", project / "data", status=2).stderr
