@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 import tomlkit
 
+from metercast.project import checked
 from metercast.project import open as open_project
 from warehouse.errors import MetercastError, UsageError, suggest
 
@@ -15,6 +16,7 @@ _RESOLUTIONS = {900: "15m", 1800: "30m"}
 _FORECAST = "select meter_id, origin, ts, step, kwh, p10, p90 from forecasts order by meter_id, ts"
 
 
+@checked
 def forecast(
     frame: Any,
     *,
@@ -33,7 +35,7 @@ def forecast(
     are local to `timezone`. Columns named temperature (°C) and irradiance (W/m²) are the weather at the
     site and, in rows after the last reading, its forecast. docs/python.md has an example.
     """
-    rows = frame if isinstance(frame, pl.DataFrame) else _from_pandas(frame)
+    rows = _as_polars(frame)
     weather = [name for name in _WEATHER if name in rows]
     time = _column(
         rows, "time", time, [name for name, kind in rows.schema.items() if kind == pl.Datetime], "ts"
@@ -86,8 +88,12 @@ def forecast(
         return project.query(_FORECAST).with_columns(pl.col("origin", "ts").dt.convert_time_zone(timezone))
 
 
-def _from_pandas(frame: Any) -> pl.DataFrame:
-    """An index that has a name, or holds the times, becomes a column."""
+def _as_polars(frame: Any) -> pl.DataFrame:
+    """Converts a pandas frame. An index that has a name, or holds the times, becomes a column."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "reset_index"):
+        raise UsageError(f"forecast takes a Polars or pandas frame, and not a {type(frame).__name__}.")
     is_data = any(frame.index.names) or frame.index.dtype.kind == "M"
     return pl.from_pandas(frame.reset_index() if is_data or frame.ndim == 1 else frame)
 

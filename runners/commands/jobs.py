@@ -123,7 +123,7 @@ def run(as_of: datetime | None, as_json: bool, workers: int | None, scheduler: s
 
     try:
         result = run(current_project(), as_of, workers, scheduler)
-    except MetercastError as error:
+    except (MetercastError, OSError) as error:
         if as_json:
             click.echo(json.dumps({"status": "failed", "error": str(error)}))
         raise

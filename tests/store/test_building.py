@@ -125,6 +125,20 @@ def test_an_error_gives_the_line_in_the_users_own_file(pair, sql, message):
     assert "sql/marts/mine.sql" in stderr and message in stderr
 
 
+@pytest.mark.parametrize(
+    ("path", "sql"),
+    [
+        ("marts/tune_trials.sql", "select 1 as n"),
+        ("features/mine.sql", "select meter_id, known_at as origin, kwh as __row from load_filled"),
+        ("features/mine.sql", 'select meter_id, known_at as origin, kwh as "*" from load_filled'),
+    ],
+)
+def test_a_name_that_is_taken_is_refused_with_its_file(pair, path, sql):
+    write_sql(pair, path, sql)
+    stderr = metercast(pair, "build", status=1).stderr
+    assert f"Error: sql/{path}" in stderr and "Rename it." in stderr
+
+
 def test_a_cycle_is_named(pair):
     write_sql(pair, "marts/hen.sql", "select * from egg")
     write_sql(pair, "marts/egg.sql", "select * from {{ ref('hen') }}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.projects import write_sql
+from tests.projects import series, write_project, write_sql
 from tests.running import metercast, query
 
 AREAS = [
@@ -97,6 +97,12 @@ def test_a_seed_that_cannot_be_read_for_sure_is_refused(pair, text, message):
     assert message in metercast(pair, "ls", status=1).stderr
 
 
+@pytest.mark.parametrize("name", ["meters", "weather", "calendar"])
+def test_a_seed_does_not_take_a_shipped_sql_models_place_by_accident(pair, name):
+    write_seed(pair, f"{name}.csv", "meter_id,area\na,100\n")
+    assert f"seeds/{name}.csv has a shipped SQL model's name" in metercast(pair, "build", status=1).stderr
+
+
 PROPERTIES = """
 version: 2
 seeds:
@@ -163,6 +169,13 @@ def test_config_data_types_where_test_blocks_and_sources_in_yaml_are_honoured(pa
 def test_a_key_that_is_not_honoured_is_an_error(pair, yaml, message):
     write_sql(pair, "schema.yml", yaml)
     assert message in metercast(pair, "ls", status=1).stderr
+
+
+@pytest.mark.parametrize(("command", "status"), [("build", "error"), ("run", "failed")])
+def test_json_is_printed_even_when_the_system_refuses_a_file(tmp_path, command, status):
+    folder = write_project(tmp_path, {"a": series(3)})
+    (folder / ".metercast").write_text("A file stands where the state folder belongs.")
+    assert json.loads(metercast(folder, command, "--json", status=1).stdout)["status"] == status
 
 
 def test_env_var_is_read_at_each_build(pair, monkeypatch):

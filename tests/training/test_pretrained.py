@@ -44,11 +44,13 @@ def test_three_days_and_no_training_forecast_monday_better_than_sunday_repeated(
     ]
 
 
-@pytest.mark.parametrize("kind", ["polars", "pandas", "pandas series"])
+@pytest.mark.parametrize("kind", ["polars", "lazy polars", "pandas", "pandas series"])
 def test_a_frame_gets_the_forecast_that_a_project_does(weekend, kind):
     readings = series(3, start=THURSDAY_MIDNIGHT)
     frame = pl.DataFrame({"when": list(readings), "load": list(readings.values())})
-    if kind != "polars":
+    if kind == "lazy polars":
+        frame = frame.lazy()
+    elif kind != "polars":
         frame = frame.to_pandas().set_index("when").tz_convert(ZONE).tz_localize(None)
     found = api.forecast(frame["load"] if kind == "pandas series" else frame, timezone=ZONE, holidays="ES")
     assert found["ts"][0] == THURSDAY_MIDNIGHT + timedelta(days=3)
@@ -66,6 +68,11 @@ def test_a_frames_later_rows_are_its_weather_forecast():
     # The last day is 10 degrees colder than the one before, which adds 50 kWh an hour. A forecast that
     # was blind to it would miss by that much. The network expects buildings to lag, and foresees about half.
     assert np.abs(api.forecast(frame, timezone="UTC")["kwh"].to_numpy() - kwh[-24:]).mean() < 35
+
+
+def test_what_is_no_frame_is_refused():
+    with pytest.raises(api.MetercastError, match="Polars or pandas frame, and not a dict"):
+        api.forecast({"ts": [START], "kwh": [1.0]}, timezone=ZONE)
 
 
 def test_a_frame_whose_load_could_be_either_of_two_columns_is_refused():

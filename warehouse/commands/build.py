@@ -93,7 +93,7 @@ def reporting(as_json: bool) -> Iterator[None]:
     """With JSON output, an error is printed as JSON too, so that a program always has something to read."""
     try:
         yield
-    except MetercastError as error:
+    except (MetercastError, OSError) as error:
         if as_json:
             print_json("error", [], message=str(error))
         raise

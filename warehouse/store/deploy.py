@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from duckdb import CatalogException
+
 from warehouse.config.project import Project
 from warehouse.database import Connection, first_column, identifier, statement, transaction
 from warehouse.errors import MetercastError
@@ -219,10 +221,12 @@ def _switch(ledger: Ledger, tables: Tables, changed: Sequence[Node], dropped: se
     ledger.con.execute(f"create schema if not exists {ledger.schema}")
     for name in dropped:
         ledger.con.execute(f"drop view if exists {ledger.schema}.{identifier(name)}")
-    for node in changed:
-        if not node.is_test:
-            view = f"{ledger.schema}.{identifier(node.name)}"
+    for node in (node for node in changed if not node.is_test):
+        view = f"{ledger.schema}.{identifier(node.name)}"
+        try:
             ledger.con.execute(f"create or replace view {view} as from {tables.name(node)}")
+        except CatalogException:
+            raise MetercastError(f"{node.definition.path} has a study table's name. Rename it.") from None
     ledger.set_live(changed, dropped)
 
 

@@ -1,5 +1,6 @@
 """Data tests: a feature's grain, and SQL that must return no rows."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -14,6 +15,8 @@ from warehouse.store.graph.node import Node
 
 CONTRACT_SERIES = ("readings", "load_filled", "load_interpolated", "calendar")
 _SAMPLE = 5
+_NOT_A_NAME = re.compile(r"__row|\*|\^.*\$")
+"""Frames are read with a column __row, and Polars takes the others for patterns."""
 
 
 def failing_rows(con: Connection, node: Node, rows: str) -> str | None:
@@ -73,6 +76,8 @@ def check_feature_names(features: Iterable[tuple[Node, Relation]]) -> None:
     owners: dict[tuple[str | None, str], Node] = {}
     for node, relation in features:
         for column in relation.values:
+            if _NOT_A_NAME.fullmatch(column):
+                raise MetercastError(f"{node.definition.path}: no feature may be named {column}. Rename it.")
             owner = owners.setdefault((node.definition.recipe, column.lower()), node)
             if owner is not node:
                 paths = f"{node.definition.path} and {owner.definition.path}"

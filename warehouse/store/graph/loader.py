@@ -52,6 +52,10 @@ class _Reader:
         shipped = model_files(SHIPPED)
         files = shipped | model_files(project.folder)
         self.files = {name: file for name, file in files.items() if file.is_shipped or not shipped_only}
+        for name in sorted(self.files.keys() & shipped.keys() - {"meter_details"}):
+            if self.files[name].layer == "seeds":
+                hint = " Details of meters go in seeds/meter_details.csv." * (name == "meters")
+                raise MetercastError(f"{files[name].label} has a shipped SQL model's name. Rename it.{hint}")
         # A file at the top of sql/ has no layer of its own, and takes that of the model that it replaces.
         self.layers = {name: file.layer or shipped.get(name, file).layer for name, file in self.files.items()}
         self.models = {name for name, layer in self.layers.items() if layer != "tests"} | pins.keys()
