@@ -1,5 +1,7 @@
 """The command that makes the shipped weights."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 import pytest
@@ -64,3 +66,19 @@ def test_adam_takes_the_steps_that_torchs_does():
         adam.step(0.1, number)
         reference.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_batch_shared_among_threads_has_the_gradients_of_the_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    sampler = command.Sampler(command.read_meters(write_corpus(tmp_path, 1), "pretrain"))
+    examples, weights = sampler.batch(np.random.default_rng(0), 3), restored(SHIPPED_WEIGHTS.read_bytes())
+    whole, shared = (command.Optimiser(weights, weight_decay=0) for _ in range(2))
+    with ThreadPoolExecutor(2) as pool:
+        assert shared.step(examples, 0.001, 2, pool.map) == pytest.approx(
+            whole.step(examples, 0.001), rel=1e-4
+        )
+    # After one step, the optimisers' first moments are a tenth of the gradients.
+    moments = [name for name in whole.state() if name.isdigit()]
+    assert all(whole.state()[name].any() for name in moments)
+    for name in moments:
+        torch.testing.assert_close(shared.state()[name], whole.state()[name], atol=1e-6, rtol=1e-2)

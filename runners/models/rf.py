@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble import RandomForestRegressor
-from threadpoolctl import threadpool_info
 
 from runners.models.base import Forecast
 from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import standard
+from runners.models.parts.threads import thread_limit
 from runners.panel import Panel, Rows, Values
 
 _TREES_AT_A_TIME = 16
@@ -46,7 +46,7 @@ class Rf(ArrayModel):
                 min_samples_leaf=self.leaf_size,
                 max_features=float(self.max_features),
                 random_state=generator,
-                n_jobs=min((pool["num_threads"] for pool in threadpool_info()), default=1),
+                n_jobs=thread_limit(),
             ).fit(rows, targets if panel.horizon > 1 else targets[:, 0])
             for number, grown in enumerate(forest.estimators_, first):
                 self._keep(number, grown.tree_, forecasts)

@@ -100,7 +100,9 @@ def fit_pooled(plan: Plan, panel: Panel, cuts: Sequence[datetime], workers: Work
     }
     if tasks:
         say(f"Fitting {', '.join(member.name for member in tasks)} on {count(len(plan.pool), 'meter')}.")
-    for member, fits in workers.run(tasks, "Fitting"):
+    # An estimator that needs no fit is soon done, so the others share all of the cores.
+    busy = replace(workers, slots=min(workers.slots, sum(member.needs_fit for member in tasks)))
+    for member, fits in busy.run(tasks, "Fitting"):
         if isinstance(fits, Failure):
             raise MetercastError(f"{member.name} could not be fitted: {fits.message}")
         fitted[member.name] = fits

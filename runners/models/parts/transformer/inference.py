@@ -1,11 +1,10 @@
 """Forecasts from many origins of a panel, in as few passes of the network as possible."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from runners.models.parts.threads import thread_pool
 from runners.models.parts.transformer.inputs import History, day_inputs, query_inputs
 from runners.models.parts.transformer.network import decode, encode
 from runners.models.parts.transformer.operations import Weights
@@ -40,13 +39,9 @@ def quantiles(weights: Weights, timeline: Timeline, origins: Rows) -> Values:
         own = window_of[together] - first
         result[together] = _one_pass(weights, timeline, own_meters, own_starts, own, origins[together])
 
-    # Most of a pass is not matrix products, so the cores take a pass each in place of sharing the products.
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = min((library["num_threads"] for library in blas.info()), default=1)
-    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        list(
-            pool.map(forecast, firsts, np.split(by_window, np.searchsorted(window_of[by_window], firsts[1:])))
-        )
+    passes = np.split(by_window, np.searchsorted(window_of[by_window], firsts[1:]))
+    with thread_pool() as pool:
+        list(pool.map(forecast, firsts, passes))
     return result
 
 

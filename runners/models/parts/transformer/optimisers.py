@@ -4,10 +4,13 @@ torch's own are not used. Making one imports torch's compiler, which takes longe
 and its Muon works in bfloat16, which many CPUs can only emulate.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import torch
 from torch import Tensor
+
+from runners.models.parts.device import quick_precision
 
 MOMENTUM = 0.9
 ADAM_BETAS = (0.9, 0.98)
@@ -20,15 +23,19 @@ class Muon:
         self.state = [torch.zeros_like(matrix) for matrix in self._matrices]
         self._weight_decay = weight_decay
 
+    def step(self, learning_rate: float, each: Callable = map) -> None:
+        """Moves the matrices by their gradients. `each` may be a thread pool's map."""
+        list(each(partial(self._move, learning_rate), self._matrices, self.state))
+
     @torch.no_grad()
-    def step(self, learning_rate: float) -> None:
-        for matrix, momentum in zip(self._matrices, self.state, strict=True):
-            assert matrix.grad is not None
-            momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+    def _move(self, learning_rate: float, matrix: Tensor, momentum: Tensor) -> None:
+        assert matrix.grad is not None
+        momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+        with quick_precision(matrix.device):
             direction = _orthogonalised(matrix.grad.lerp(momentum, MOMENTUM))
-            # This makes a step as long as Adam's, so that one learning rate serves both.
-            length = 0.2 * max(matrix.shape) ** 0.5
-            matrix.mul_(1 - learning_rate * self._weight_decay).sub_(direction, alpha=learning_rate * length)
+        # This makes a step as long as Adam's, so that one learning rate serves both.
+        length = 0.2 * max(matrix.shape) ** 0.5
+        matrix.mul_(1 - learning_rate * self._weight_decay).sub_(direction, alpha=learning_rate * length)
 
 
 class Adam:

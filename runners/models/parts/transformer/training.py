@@ -1,6 +1,7 @@
 """The loss and the optimiser, which pretraining and fine-tuning share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from runners.models.parts.transformer.network import decode, encode
 from runners.models.parts.transformer.operations import Weights
 from runners.models.parts.transformer.optimisers import Adam, Muon
 from runners.models.parts.transformer.rolling import at
-from runners.panel import Values
+from runners.panel import Rows, Values
 
 _LEVELS, _LEVEL_WEIGHTS = (0.1, 0.5, 0.9), (0.6, 1.0, 0.6)
 
@@ -26,7 +27,7 @@ class Examples(NamedTuple):
 
 
 def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Query) -> Tensor:
-    """Gives the mean pinball loss, in units of each meter's naive error."""
+    """Adds up the days' pinball losses, in units of each meter's naive error."""
     counted = target.isfinite()
     actual = target.nan_to_num()[..., None]
     # A forecast is floored at zero, so below zero is a right answer for an hour in which nothing was used.
@@ -38,7 +39,7 @@ def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Que
     unit = (at(history.unit, query.position) + history.unit.mean(1, keepdim=True))[..., 0] / 2
     daily = hourly.sum(-1) / 24 / unit / (1 + 0.1 * query.lead[:, None])
     # A day that nothing could have foreseen counts for less than its error.
-    return (4 * (daily / 4).asinh()).sum() / (counted.sum() / 24).clamp(min=1)
+    return (4 * (daily / 4).asinh()).sum()
 
 
 class Optimiser:
@@ -53,25 +54,31 @@ class Optimiser:
         self._adam = Adam(others.values())
         self.steps = 0
 
-    def step(self, examples: Examples, learning_rate: float) -> float:
+    def step(self, examples: Examples, learning_rate: float, parts: int = 1, each: Callable = map) -> float:
+        """Learns from a batch, and gives its mean loss. `each` may be a thread pool's map."""
         window, query, target = examples
-        history = History.of(window)
         target = np.where(np.isfinite(at(window.load[..., -1:], query.position)), target, np.nan)
-        days, queries = map(self._tensor, (day_inputs(window, history), query_inputs(query, history)))
-        history, query = History(*map(self._tensor, history)), Query(*map(self._tensor, query))
-        precision, weights = quick_precision(self._device), self._weights
-        with precision:
-            quantiles = decode(weights, history, encode(weights, history, days), query, queries)
-            loss = pinball_loss(quantiles, self._tensor(target), history, query)
-        for each in weights.values():
-            each.grad = None
-        loss.backward()
+        days = max(np.isfinite(target).sum() / 24, 1)
+        gradients = partial(self._gradients, Examples(window, query, target), days)
+        losses, found = zip(*each(gradients, np.array_split(np.arange(len(target)), parts)), strict=True)
+        for weights, (first, *rest) in zip(self._weights.values(), zip(*found, strict=True), strict=True):
+            weights.grad = sum(rest, first)
         self.steps += 1
-        if torch.nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite():
+        if torch.nn.utils.clip_grad_norm_(self._weights.values(), 1.0).isfinite():
             self._adam.step(learning_rate, self.steps)
-            with precision:
-                self._muon.step(learning_rate)
-        return loss.item()
+            self._muon.step(learning_rate, each)
+        return sum(losses)
+
+    def _gradients(self, examples: Examples, days: float, meters: Rows) -> tuple[float, Sequence[Tensor]]:
+        """Gives some meters' share of the mean loss over the batch's `days`, and its gradients."""
+        window = Window._make(values[meters] for values in examples.window)
+        query, history = Query._make(values[meters] for values in examples.query), History.of(window)
+        past, coming = map(self._tensor, (day_inputs(window, history), query_inputs(query, history)))
+        history, query = History(*map(self._tensor, history)), Query(*map(self._tensor, query))
+        with quick_precision(self._device):
+            quantiles = decode(self._weights, history, encode(self._weights, history, past), query, coming)
+            loss = pinball_loss(quantiles, self._tensor(examples.target[meters]), history, query) / days
+        return loss.item(), torch.autograd.grad(loss, list(self._weights.values()))
 
     def weights(self) -> Weights:
         return {name: each.numpy(force=True) for name, each in self._weights.items()}

@@ -1,13 +1,17 @@
 """Trains the network further on a project's own meters."""
 
-import numpy as np
+from functools import partial
 
+import numpy as np
+import torch
+
+from runners.models.parts.threads import thread_limit, thread_pool
 from runners.models.parts.transformer.operations import Weights
 from runners.models.parts.transformer.training import Examples, Optimiser
 from runners.models.parts.transformer.windows import WINDOW_DAYS, Timeline, take
 from runners.panel import Rows, Values
 
-WINDOWS_PER_BATCH = 6
+WINDOWS_PER_BATCH, _MOST_PARTS = 6, 3
 _WEATHER_OUTAGES = 0.08
 
 
@@ -22,11 +26,14 @@ def tune(
     rng: np.random.Generator,
 ) -> Weights:
     """Learns `targets`, which has a value or NaN for each row of the panel. Gives the new weights."""
-    optimiser = Optimiser(weights, weight_decay=0)
-    for done in range(batches):
-        examples = _examples(timeline, origins, targets, rng)
-        rate = learning_rate * min((done + 1) / 5, 1 - done / batches)
-        optimiser.step(examples, rate)
+    optimiser, parts = Optimiser(weights, weight_decay=0), min(thread_limit(), _MOST_PARTS)
+    # torch's own threads would share out each operation, and these are too small to gain from that.
+    torch.set_num_threads(1)
+    with thread_pool(partial(torch.set_num_threads, 1)) as pool:
+        for done in range(batches):
+            examples = _examples(timeline, origins, targets, rng)
+            rate = learning_rate * min((done + 1) / 5, 1 - done / batches)
+            optimiser.step(examples, rate, parts, pool.map if parts > 1 else map)
     return optimiser.weights()
 
 
