@@ -224,3 +224,17 @@ def test_a_load_that_dies_midway_leaves_the_last_one_whole(loaded, monkeypatch):
     assert state(loaded) == before
     loaded.load()
     assert loaded.values() == [9] * 5
+
+
+def test_files_loaded_together_each_take_their_interval_from_the_one_before(site):
+    """Later files are parsed before the earlier ones are stored, when that interval is still a guess."""
+    site.configure(METER.replace("m.csv", "day_*.csv"))
+    for day in range(1, 8):
+        site.write(f"day_{day}.csv", hourly([day] * 24, f"2024-01-{day:02} 00:00"))
+    site.write("day_8.csv", hourly([8] * 96, "2024-01-08 00:00", step=HOUR / 4))
+    site.write("day_9.csv", hourly([9], "2024-01-09 00:00"))
+    site.write("day_10.csv", "time,volts\n2024-01-10 00:00,230\n")
+    [failure] = site.load(keep_going=True)
+    assert failure.startswith("day_10.csv has no column 'kwh'")
+    lengths = {(kwh, until - ts) for ts, until, kwh in site.readings()}
+    assert lengths == {*((day, HOUR) for day in range(1, 8)), (8, HOUR / 4), (9, HOUR / 4)}

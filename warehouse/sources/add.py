@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 from pydantic import ValidationError
 
+from warehouse.batches import prefetch
 from warehouse.config.durations import format_duration
 from warehouse.config.project import PROJECT_FILE, Project
 from warehouse.config.section import describe_problems
@@ -110,7 +111,7 @@ def _understand(
                     parsed[path].batches.append(records)
                 yield records
 
-    lines, spans = summarise(spec, batches(), zone)
+    lines, spans = summarise(spec, prefetch(batches()), zone)
     if not lines:
         cause = next((f" {line}." for file in parsed.values() for line in file.rejects.report()), "")
         raise MetercastError(f"{given['path']} holds no value that can be used.{cause} Nothing was added.")

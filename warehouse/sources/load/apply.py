@@ -1,6 +1,7 @@
 """Carries out a load's plan: reads the files into history, then updates the raw tables."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from warehouse.config.project import Project
@@ -12,6 +13,7 @@ from warehouse.sources.load.archive import Archived, archive_file
 from warehouse.sources.load.excerpts import alone, one_meter_each, stacks
 from warehouse.sources.load.ledger import save_files, save_source
 from warehouse.sources.load.plan import FileToLoad, Plan, SourcePlan
+from warehouse.sources.load.read_ahead import FILES_AHEAD, ReadAhead
 from warehouse.sources.load.refresh import refresh_raw
 from warehouse.sources.load.reread import drop_misread, place_again
 from warehouse.sources.load.statements import run
@@ -107,9 +109,10 @@ class _Attempt:
                     drop_misread(con, self.project, work, pending.file)
             self.notices.append(place_again(con, work))
             self._touch_all(work)
-        self._archive(work)
+        with ThreadPoolExecutor(FILES_AHEAD) as threads:
+            self._archive(work, ReadAhead(threads, self.project, work))
 
-    def _archive(self, work: SourcePlan) -> None:
+    def _archive(self, work: SourcePlan, ahead: ReadAhead) -> None:
         """Adds a source's files to history. A grown one is tried in a stack, then alone, and then whole."""
         con, project, spec = self.con, self.project, work.source.spec
         grown, done = grown_files(con, work), dict[int, Archived]()
@@ -121,7 +124,7 @@ class _Attempt:
             with self._noting_failure(pending):
                 if (file_id := pending.file.file_id) in grown and file_id not in done:
                     done |= archive_appended(con, project, work.source, alone(project, pending))
-                archived = done.get(file_id) or archive_file(con, project, work, pending)
+                archived = done.get(file_id) or archive_file(con, project, work, pending, ahead)
                 if archived and (archived.added or not work.is_reread):
                     self.loaded.append((spec.kind, archived))
 

@@ -7,13 +7,14 @@ from datetime import timedelta
 import polars as pl
 
 from warehouse.config.project import Project
-from warehouse.config.sources import CalendarSource
+from warehouse.config.sources import CalendarSource, FileSource
 from warehouse.database import Connection
 from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.new_columns import History, follow_columns
 from warehouse.sources.load.ledger import File, Source, save_files
 from warehouse.sources.load.plan import FileToLoad, SourcePlan
+from warehouse.sources.load.read_ahead import ReadAhead
 from warehouse.sources.load.statements import fetch, run, value
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.source import read_records
@@ -26,7 +27,9 @@ class Archived:
     has_new_series: bool = False
 
 
-def archive_file(con: Connection, project: Project, work: SourcePlan, pending: FileToLoad) -> Archived | None:
+def archive_file(
+    con: Connection, project: Project, work: SourcePlan, pending: FileToLoad, ahead: ReadAhead
+) -> Archived | None:
     """Adds a file's records to history, less those that repeat what the same file said before.
 
     A query has to be run to tell whether its result has changed. If it has not, this gives None.
@@ -49,8 +52,8 @@ def archive_file(con: Connection, project: Project, work: SourcePlan, pending: F
         run(con, "records.drop_files", [file.file_id])
         run(con, "changes.add_kind", spec.kind)
     batches: Iterable[pl.DataFrame]
-    if pending.parsed:
-        batches, rejects = pending.parsed.batches, pending.parsed.rejects
+    if parsed := pending.parsed or ahead.take(file, _with_interval(con, source, file)):
+        batches, rejects = parsed.batches, parsed.rejects
     else:
         batches = file_records(con, source, file, table or open_file(project, file.path, spec), rejects)
     added, found, has_new_series = 0, 0, False
@@ -85,12 +88,15 @@ def file_records(
     def history() -> History | None:
         return next((History(*row) for row in run(con, "records.history", source.source_id)), None)
 
-    spec = source.spec
-    # A file of a few rows does not show its interval.
-    if not spec.interval and (usual := value(con, "records.last_interval", source.source_id, file.file_id)):
-        spec = spec.model_copy(update={"interval": timedelta(seconds=usual)})
+    spec = _with_interval(con, source, file)
     followed = follow_columns(table, spec, source.project_zone, rejects.notices, history)
     return read_records(table, spec, source.project_zone, rejects, followed)
+
+
+def _with_interval(con: Connection, source: Source, file: File) -> FileSource:
+    """Adds the source's last interval to its settings, since a file of a few rows does not show its own."""
+    usual = not source.spec.interval and value(con, "records.last_interval", source.source_id, file.file_id)
+    return source.spec.model_copy(update={"interval": timedelta(seconds=usual)}) if usual else source.spec
 
 
 def changed_records(con: Connection, records: pl.DataFrame) -> pl.DataFrame:
