@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from runners.models.base import Forecast, Model
 from runners.models.catalogue import make_estimator
+from runners.models.parts.threads import torch_threads
 from runners.panel import Panel, Rows
 
 if TYPE_CHECKING:
@@ -40,9 +40,7 @@ class Member:
         """Makes the estimator, restores it from `files` if given, and limits its threads for the block."""
         model = make_estimator(self.name, self.settings)
         # Only now are the estimator's libraries imported, and their thread pools there to be limited.
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(threads)
-        with threadpool_limits(threads):
+        with torch_threads(threads), threadpool_limits(threads):
             if files is not None:
                 model.load(files)
             yield model

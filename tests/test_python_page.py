@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tomllib
 from datetime import date
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
 
 import metercast
 from tests import running
@@ -130,3 +132,13 @@ def test_two_projects_in_one_process_each_get_their_own_module_of_the_same_name(
         project.train(models=["own:Mean"], backtest_only=True, workers=1)
         means[kwh] = project.query("select avg(kwh) from backtests where model = 'own:Mean'").item()
     assert means == {3: 3, 7: 7}
+
+
+def test_training_in_the_callers_process_leaves_torch_its_threads(tmp_path, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(3)
+    project = metercast.open(write_project(tmp_path / "site", {"library": series(60)}))
+    project.build(check=False)
+    trained = project.train(settings={"fine_tuned": {"max_batches": 1}}, backtest_only=True, workers=1)
+    assert "fine_tuned" in trained.leaderboard["model"]
+    assert torch.get_num_threads() == 3

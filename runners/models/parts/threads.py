@@ -1,8 +1,9 @@
 """Lets an estimator use the threads that its task was given, a whole piece of work to each."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from threadpoolctl import ThreadpoolController
 
@@ -11,6 +12,16 @@ def thread_limit() -> int:
     """How many threads the running task may use, which is what NumPy's BLAS has been limited to."""
     blas = ThreadpoolController().select(user_api="blas")
     return min((library["num_threads"] for library in blas.info()), default=1)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Limits torch's threads for the block, if it is imported. The process may be a user's notebook."""
+    with ExitStack() as stack:
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(count)
+        yield
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from runners.models.parts.threads import thread_limit, thread_pool
+from runners.models.parts.threads import thread_limit, thread_pool, torch_threads
 from runners.models.parts.transformer.operations import Weights
 from runners.models.parts.transformer.training import Examples, Optimiser
 from runners.models.parts.transformer.windows import WINDOW_DAYS, Timeline, take
@@ -28,8 +28,7 @@ def tune(
     """Learns `targets`, which has a value or NaN for each row of the panel. Gives the new weights."""
     optimiser, parts = Optimiser(weights, weight_decay=0), min(thread_limit(), _MOST_PARTS)
     # torch's own threads would share out each operation, and these are too small to gain from that.
-    torch.set_num_threads(1)
-    with thread_pool(partial(torch.set_num_threads, 1)) as pool:
+    with torch_threads(1), thread_pool(partial(torch.set_num_threads, 1)) as pool:
         for done in range(batches):
             examples = _examples(timeline, origins, targets, rng)
             rate = learning_rate * min((done + 1) / 5, 1 - done / batches)
