@@ -238,3 +238,12 @@ def test_files_loaded_together_each_take_their_interval_from_the_one_before(site
     assert failure.startswith("day_10.csv has no column 'kwh'")
     lengths = {(kwh, until - ts) for ts, until, kwh in site.readings()}
     assert lengths == {*((day, HOUR) for day in range(1, 8)), (8, HOUR / 4), (9, HOUR / 4)}
+
+
+def test_build_gives_each_of_many_files_its_own_readings(site):
+    site.configure(METER.replace("m.csv", "day_*.csv"))
+    for day in range(1, 8):
+        site.write(f"day_{day}.csv", hourly([day] * 24, f"2024-01-{day:02} 00:00"))
+    printed = site.run("build", "--no-check")
+    assert all(f"day_{day}.csv: 24 new readings" in printed for day in range(1, 8))
+    assert site.values() == [day for day in range(1, 8) for _ in range(24)]
