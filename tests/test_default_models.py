@@ -63,7 +63,7 @@ def mae(model, panel, origins):
     return np.abs(model.predict(panel, origins).kwh - panel.targets(origins)).mean()
 
 
-# The mean absolute value of the noise. SeasonalNaive any one earlier day would err by 1.41 times this.
+# The mean absolute value of the noise. Repeating any one earlier day would err by 1.41 times this.
 NOISE = 10 * np.sqrt(2 / np.pi)
 
 
