@@ -29,7 +29,7 @@ def read_panel(
 
     With `last_only`, the panel need serve only each meter's last origin.
     """
-    reader, grid = session.frames(features, meter_ids, context, last_only=last_only), session.grid
+    reader, grid = session.store.frames(features, meter_ids, context, last_only=last_only), session.grid
     meters = reader.meters
     lengths = (meters["stop"] - meters["start"]).to_numpy()
     length = paired = int(lengths.sum())
@@ -68,7 +68,9 @@ def read_panels(
     last_only: bool = False,
 ) -> Iterator[Panel]:
     """Reads the meters' recent rows, a batch at a time."""
-    for batch in batched(meter_ids, meters_per_batch(features, session.grid, context, session.meters())):
+    for batch in batched(
+        meter_ids, meters_per_batch(features, session.grid, context, session.store.meters())
+    ):
         yield read_panel(session, features, batch, context, last_only=last_only)
 
 

@@ -118,7 +118,7 @@ def transaction(con: Connection, *, keep: bool = True) -> Iterator[None]:
 
 @cache
 def statement(name: str) -> str:
-    """The text of sql/statements/NAME.sql: the warehouse's own SQL, which is no part of the model graph."""
+    """Gives the warehouse's own SQL, by its path in sql/statements. It is no part of the model graph."""
     return (SHIPPED_SQL / "statements" / f"{name}.sql").read_text("utf-8")
 
 

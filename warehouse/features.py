@@ -201,7 +201,7 @@ class FrameReader:
         self._tables, self._features = tables, features
         self._chosen = among(meter_ids)
         self._names = {name: tables.name(features.node(name)) for name in SERIES}
-        spans = statement("frame_spans").format(
+        spans = statement("frames/spans").format(
             facts=tables.facts, chosen=self._chosen, arrival_seconds=ARRIVAL_SECONDS, **self._names
         )
         tables.con.execute(

@@ -157,7 +157,7 @@ def models(context: click.Context, meter_ids: tuple[str, ...], style: str) -> No
         raise click.UsageError(f"Write --meter after {context.invoked_subcommand}.")
     if context.invoked_subcommand is None:
         with Session.reading(current_project()) as session:
-            print_frame(session.versions(meter_ids), style)
+            print_frame(session.versions.of_meters(meter_ids), style)
 
 
 @models.command()

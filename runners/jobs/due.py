@@ -47,14 +47,14 @@ def holdout(project: Project, end: datetime) -> Period:
 
 def find_due(session: Session, job: Job, predictions: Predictions) -> list[Due]:
     """Finds which of the trained meters to retrain, and raises the job's drift alarms."""
-    if not (meters := session.meters().drop_nulls("run_id")).height:
+    if not (meters := session.store.meters().drop_nulls("run_id")).height:
         return []
     alarms = _raise_alarms(session, job, dict(meters.select("meter_id", "as_of").rows()))
     due_at = partial(_due_at, session, job, predictions, alarms)
     # Leaving out stray readings takes a pass over all history, so it waits until something looks due.
-    if (end := session.steady_end()) and not due_at(meters, end):
+    if (end := session.store.steady_end()) and not due_at(meters, end):
         return []
-    meters = session.meters_with_spans().drop_nulls("run_id")
+    meters = session.store.meters_with_spans().drop_nulls("run_id")
     return due_at(meters, max(meters["known_until"]))
 
 
@@ -67,7 +67,7 @@ def _due_at(
     end: datetime,
 ) -> list[Due]:
     """Lists the meters that are due for a retrain, given that their readings end at `end`."""
-    project, live, (cut, _) = job.project, session.live_sql_models(), holdout(job.project, end)
+    project, live, (cut, _) = job.project, session.store.live_sql_models(), holdout(job.project, end)
     versions = {run_id: _load_or_stand_in(project, run_id) for run_id in meters["run_id"].unique()}
     edited = {run_id: version.features.changed_in(live) for run_id, version in versions.items()}
     shipped, due = set(estimator_names()), []
@@ -114,7 +114,7 @@ def _load_or_stand_in(project: Project, run_id: str) -> ModelVersion:
 
 def _raise_alarms(session: Session, job: Job, origins: Mapping[str, datetime]) -> dict[str, datetime]:
     """Gives the origin of each meter's last alarm, new ones included."""
-    alarms, drift = session.drift_alarms(), session.mart("drift")
+    alarms, drift = session.versions.drift_alarms(), session.store.mart("drift")
     for row in [] if drift is None else drift.filter("is_drifting").iter_rows(named=True):
         meter_id, shift = row["meter_id"], row["level_shift"]
         if meter_id not in alarms or origins[meter_id] - alarms[meter_id] >= DRIFT_LASTS:

@@ -33,7 +33,7 @@ def forecast(project: Project, as_of: datetime | None, scheduler: str | None) ->
         with Session.writing(project) as session:
             issued = issue(session, job, predictions)
             job.record(session)
-            summary = session.forecast_summary(predictions.forecasts if as_of else ())
+            summary = session.forecasts.summary(predictions.forecasts if as_of else ())
         update_alerts(project, notify=False)
         publish(project)
     return ForecastResult(issued, job.events, summary)

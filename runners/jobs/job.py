@@ -49,7 +49,9 @@ class Job:
         failures = sum(event.status == "failed" for event in self.events)
         status = "failed" if error else "partial" if failures else "ok"
         summary = JobEvent(None, status, error or (count(failures, "failure") if failures else ""))
-        session.record_job(self.job_id, self.command, self.started_at, self.as_of, summary, *self.events)
+        session.forecasts.record_job(
+            self.job_id, self.command, self.started_at, self.as_of, summary, *self.events
+        )
 
 
 @contextmanager

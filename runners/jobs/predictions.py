@@ -52,7 +52,7 @@ class Predictions:
 def predict_next(project: Project, workers: Workers, as_of: datetime | None = None) -> Predictions:
     """Predicts from the present interval or from `as_of`, and writes nothing."""
     with Session.predicting(project, as_of) as session:
-        predictions = Predictions(_predict_meters(session, workers, as_of), session.groups())
+        predictions = Predictions(_predict_meters(session, workers, as_of), session.store.groups())
     origins, behind = {row.meter_id: row.origin for row in predictions.forecasts}, defaultdict(set)
     for _, meter_id, origin in predictions.group_origins():
         if origins.get(meter_id, origin) < origin:
@@ -71,9 +71,9 @@ def issue(session: Session, job: Job, predictions: Predictions) -> int:
         if isinstance(failure, Failure):
             job.fail(meter_id, failure.message)
     _report_groups(job, predictions)
-    without_version = set(session.meters().filter(pl.col("run_id").is_null())["meter_id"])
+    without_version = set(session.store.meters().filter(pl.col("run_id").is_null())["meter_id"])
     if added := [row for row in forecasts if row.meter_id in without_version]:
-        session.adopt(added[0].run_id, {row.meter_id: row.method for row in added})
+        session.versions.adopt(added[0].run_id, {row.meter_id: row.method for row in added})
     for row in added:
         say(f"{row.meter_id} is new since training, so it gets a {row.method} forecast.")
     if blind := sum(row.is_weather_missing for row in forecasts):
@@ -85,7 +85,7 @@ def issue(session: Session, job: Job, predictions: Predictions) -> int:
     for_groups = [row for row in predictions.for_groups.values() if not isinstance(row, Failure)]
     # `forecast --as-of` leaves the store at the present, so a look at the past must not displace the latest.
     is_aside = job.command == "forecast" and job.as_of is not None
-    return session.issue(forecasts, job.as_of, for_groups, is_aside=is_aside)
+    return session.forecasts.issue(forecasts, job.as_of, for_groups, is_aside=is_aside)
 
 
 def _report_groups(job: Job, predictions: Predictions) -> None:
@@ -102,13 +102,13 @@ def _predict_meters(
 ) -> dict[str, IssuedForecast | Failure]:
     """Predicts from the origins that the session's meters stand at."""
     predictions: dict[str, IssuedForecast | Failure] = {}
-    meters = session.meters()
+    meters = session.store.meters()
     if not (trained := meters.drop_nulls("run_id")).height:
         raise MetercastError("No trained meter had a reading by then, so there is nothing to forecast from.")
     # A meter added since training is forecast by the newest pooled estimators.
     newest = trained.sort("trained_at")["run_id"][-1]
     meters = meters.filter(pl.col("meter_id").is_in(list(only))) if only else meters
-    misses, live = _daily_misses(session, meters), session.live_sql_models()
+    misses, live = _daily_misses(session, meters), session.store.live_sql_models()
     for (run_id,), own in meters.group_by(pl.col("run_id").fill_null(newest), maintain_order=True):
         try:
             version, able = load_version(session.project, run_id), []
@@ -172,7 +172,7 @@ def _daily_misses(session: Session, meters: pl.DataFrame) -> DailyMisses:
     # Readings that come once a day may be two days older than their delay says.
     since = min(meters["as_of"]) - timedelta(days=RECENT_DAYS + 4, seconds=max(meters["delay_seconds"]))
     misses: dict[str, dict[int, list[float]]] = defaultdict(dict)
-    if (daily := session.mart("daily_accuracy", since)) is not None:
+    if (daily := session.store.mart("daily_accuracy", since)) is not None:
         for meter_id, day, deciles in daily.select(
             "meter_id", pl.col("ts").dt.epoch("d"), "miss_deciles"
         ).rows():

@@ -13,7 +13,7 @@ from warehouse.session import Session
 def promote(project: Project, version: str | None, meter_ids: Sequence[str]) -> dict[str, str]:
     """Pins a version, or with None each meter's previous one, for the meters (all, if none is named)."""
     with job_lock(project.state, "models"), Session.writing(project) as session:
-        versions, on_disk = session.versions_by_meter(), saved_version_ids(project)
+        versions, on_disk = session.versions.by_meter(), saved_version_ids(project)
         among_known("trained meter", meter_ids, set(versions["meter_id"]))
         chosen: dict[str, str] = {}
         for meter_id, run_id, is_earlier in versions.rows():
@@ -27,14 +27,14 @@ def promote(project: Project, version: str | None, meter_ids: Sequence[str]) -> 
             raise UsageError(f"{version} is the start of several versions. Give more of it.")
         for run_id in set(chosen.values()):
             load_version(project, run_id)
-        session.serve(chosen, datetime.now(UTC), pinned=True)
+        session.versions.serve(chosen, datetime.now(UTC), pinned=True)
     return chosen
 
 
 def release(project: Project, meter_ids: Sequence[str]) -> list[str]:
     """Lifts the meters' pins (all, if none is named), so that `run` may replace their versions again."""
     with job_lock(project.state, "models"), Session.writing(project) as session:
-        pinned = session.meters().filter("is_pinned").select("meter_id", "run_id").rows()
+        pinned = session.store.meters().filter("is_pinned").select("meter_id", "run_id").rows()
         released = {meter_id: run_id for meter_id, run_id in pinned if not meter_ids or meter_id in meter_ids}
-        session.serve(released, datetime.fromtimestamp(0, UTC))
+        session.versions.serve(released, datetime.fromtimestamp(0, UTC))
     return list(released)

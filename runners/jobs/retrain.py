@@ -33,7 +33,7 @@ _CONTEST_EVERY = 5
 def retrain(job: Job, due: Sequence[Due], workers: Workers) -> None:
     """Replaces each due meter's version if a new one does better. Like versions share one challenger."""
     with Session.reading(job.project) as session:
-        meters = session.meters_with_spans()
+        meters = session.store.meters_with_spans()
     alike: dict[tuple, list[Due]] = defaultdict(list)
     for meter in due:
         champion = meter.champion
@@ -48,7 +48,7 @@ def retrain(job: Job, due: Sequence[Due], workers: Workers) -> None:
             # The champions can still forecast, and must.
             job.fail(None, f"The retrain failed: {error}")
     with Session.writing(job.project, catch_up=False) as session:
-        kept = session.forget_old_versions()
+        kept = session.versions.forget_old()
     remove_other_versions(job.project, kept)
 
 
@@ -69,7 +69,7 @@ def _challenge(job: Job, due: Sequence[Due], meters: pl.DataFrame, workers: Work
         if won:
             challenger.register(session)
         serving = {meter.meter_id: meter.champion.run_id for meter in due}
-        session.serve(serving | {row.meter_id: challenger.version.run_id for row in won}, end)
+        session.versions.serve(serving | {row.meter_id: challenger.version.run_id for row in won}, end)
     for row in () if due[0].contested else won:
         job.note(row.meter_id, "promoted", f"A new version takes over, because {row.reason}.")
 
@@ -87,7 +87,7 @@ def _train_afresh(
         members = {}
     members = members or choose_members(job.project, recipe, ())
     with Session.writing(job.project, catch_up=False) as session:
-        features = session.build_features(recipe.features)
+        features = session.store.build_features(recipe.features)
         split = split_with_no_test(job.project, meters, cut)
         plan = plan_for(session, features, recipe, members, split, [meter.meter_id for meter in due])
     result = train_version(job.project, plan, workers)

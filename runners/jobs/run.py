@@ -35,7 +35,7 @@ def run(project: Project, as_of: datetime | None, workers: int | None, scheduler
         for message in ingest(project, as_of, unattended=True):
             job.fail(None, message)
         with Session.reading(project) as session:
-            meters = session.meters()
+            meters = session.store.meters()
         if is_new := is_untrained(meters):
             train_and_serve(job, TrainOptions(), pool)
         # One origin per meter is less work than starting a process.
@@ -51,7 +51,7 @@ def run(project: Project, as_of: datetime | None, workers: int | None, scheduler
         with Session.writing(project) as session:
             issued = issue(session, job, predictions)
             job.record(session)
-            status = session.mart("meter_status")
+            status = session.store.mart("meter_status")
         alerts, undelivered = update_alerts(project, notify=True)
         for message in undelivered:
             job.fail(None, message)

@@ -36,8 +36,12 @@ def train(project: Project, options: TrainOptions, workers: int | None, schedule
         with Session.writing(project) as session:
             issued = issue(session, job, predictions) if predictions else 0
             job.record(session)
-            leaderboard = session.leaderboard(by_meter=session.meters().height <= _LISTED_METERS)
-            result = TrainResult(issued, job.events, run_id, leaderboard, session.uses_stand_in_weather())
+            leaderboard = session.versions.leaderboard(
+                by_meter=session.store.meters().height <= _LISTED_METERS
+            )
+            result = TrainResult(
+                issued, job.events, run_id, leaderboard, session.versions.uses_stand_in_weather()
+            )
         update_alerts(project, notify=False)
         publish(project)
     return result
@@ -57,15 +61,15 @@ def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
     run_id = result.version.run_id
     with Session.writing(project) as session:
         result.register(session)
-        session.replace_backtest(run_id, project.state / "staging")
+        session.versions.replace_backtest(run_id, project.state / "staging")
         if not options.backtest_only:
-            session.calibrate_on_backtest()
+            session.versions.calibrate_on_backtest()
             for meter_id, old in plan.meters.filter("is_pinned").select("meter_id", "run_id").rows():
                 again = f"`metercast models promote {old}` pins it again"
                 job.note(
                     meter_id, "unpinned", f"It was pinned to {old}, and now has the new version. {again}."
                 )
-            session.serve({meter.meter_id: run_id for meter in result.meters}, plan.split.end)
-        kept = session.forget_old_versions()
+            session.versions.serve({meter.meter_id: run_id for meter in result.meters}, plan.split.end)
+        kept = session.versions.forget_old()
     remove_other_versions(project, kept)
     return run_id

@@ -30,7 +30,7 @@ def serve_untrained(project: Project) -> None:
     That is so in a project that was never trained, and for meters whose version needs a retired estimator.
     """
     with Session.writing(project, catch_up=False) as session:
-        meters, grid = session.meters(), session.grid
+        meters, grid = session.store.meters(), session.grid
         if run_ids := set(meters["run_id"].drop_nulls()):
             meters = meters.filter(
                 pl.col("run_id").is_in([each for each in run_ids if _is_retired(project, each)])
@@ -42,7 +42,7 @@ def serve_untrained(project: Project) -> None:
             recipe="default",
             trained_until=min(meters["first_ts"]),
             grid=grid.seconds,
-            features=session.build_features(None),
+            features=session.store.build_features(None),
             members=choose_members(project, find_recipe("default"), [PRETRAINED]),
             read_as=dict(meters.select("meter_id", "read_as").rows()),
             cold_start=Blend.of(PRETRAINED, grid.steps),
@@ -53,7 +53,7 @@ def serve_untrained(project: Project) -> None:
         ids = meters["meter_id"].to_list()
         trained = [TrainedMeter(meter_id, "cold start", UNTRAINED, None, None) for meter_id in ids]
         TrainingResult(version, trained, [MemberWeight(m, PRETRAINED, 1.0) for m in ids]).register(session)
-        session.serve(dict.fromkeys(ids, version.run_id), version.trained_until)
+        session.versions.serve(dict.fromkeys(ids, version.run_id), version.trained_until)
     say("Until `metercast train` or `run` has trained a version, the pretrained network forecasts.")
 
 

@@ -34,7 +34,7 @@ def compare(project: Project, variables: Mapping[str, Any], count: int, workers:
     """Gives one row per meter, with the change in its MAE over `count` folds."""
     options = TrainOptions()
     with Session.drafting(project) as session:
-        old, new = session.old_and_new_features(options.recipe_in(project).features, variables)
+        old, new = session.store.old_and_new_features(options.recipe_in(project).features, variables)
         plan = make_plan(session, new, options)
         plan = replace(plan, pool=plan.pool[:_MOST_METERS])
         panels = {
@@ -48,7 +48,7 @@ def compare(project: Project, variables: Mapping[str, Any], count: int, workers:
         importances += [(side, *share) for share in shares.items()]
     rows = pl.DataFrame(importances, ["side", "feature", "importance"], orient="row")
     with Session.writing(project, catch_up=False) as session:
-        session.record_study({"output.compared": rows}, replace=True)
+        session.studies.record({"output.compared": rows}, replace=True)
     paired = errors["old"].join(errors["new"], on=["meter_id", "day"], suffix="_new").sort("meter_id", "day")
     by_meter = paired.group_by("meter_id", maintain_order=True)
     return pl.DataFrame([_judge(meter_id, days) for (meter_id,), days in by_meter])

@@ -29,10 +29,10 @@ def diagnose(project: Project, meter_ids: Sequence[str], models: Sequence[str], 
         meters = backtested(session, meter_ids, models)
         if len(meters) > CHARTED_METERS:
             say(f"Charting {CHARTED_METERS} of {len(meters)} meters. Choose others with --meter.")
-        curves = session.mart("loss_curves")
+        curves = session.store.mart("loss_curves")
         for meter in meters[:CHARTED_METERS]:
-            errors = session.backtest_mart("error_breakdown", meter.meter_id, meter.models)
-            lagged = session.backtest_mart("lagged_correlation", meter.meter_id, meter.models)
+            errors = session.studies.backtest_mart("error_breakdown", meter.meter_id, meter.models)
+            lagged = session.studies.backtest_mart("lagged_correlation", meter.meter_id, meter.models)
             if errors.height and lagged.height:
                 echo = by_model(
                     "Lagged correlation", lagged, "lag", "correlation", "lag in steps", "correlation"
@@ -64,7 +64,7 @@ def _errors(errors: pl.DataFrame) -> list[Part]:
 
 
 def _scatter(session: Session, meter: Backtested) -> Part:
-    pairs = session.forecasts_at_step(meter.meter_id, meter.models, session.grid.steps)
+    pairs = session.studies.forecasts_at_step(meter.meter_id, meter.models, session.grid.steps)
     drawn = figure(f"Forecast against actual at step {session.grid.steps}", "actual kWh", "forecast kWh")
     for (model,), own in pairs.group_by("model", maintain_order=True):
         x, y = own["actual_kwh"].round(4).to_list(), own["kwh"].round(4).to_list()

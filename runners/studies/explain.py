@@ -47,7 +47,7 @@ class Explanation:
 
 def explain(project: Project, meter_id: str, as_of: datetime | None = None) -> Explanation:
     with Session.predicting(project, as_of) as session:
-        meters = session.meters()
+        meters = session.store.meters()
         among_known("meter", [meter_id], set(meters["meter_id"]))
         run_id, read_as = meters.filter(meter_id=meter_id).select("run_id", "read_as").row(0)
         if run_id is None:

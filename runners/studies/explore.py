@@ -30,9 +30,9 @@ def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page
     everyone = plan.meters["meter_id"].to_list()
     chosen = among_known("meter", meter_ids, everyone) or everyone
     with Session.writing(project, catch_up=False) as session:
-        covered, gaps = session.coverage(chosen)
+        covered, gaps = session.studies.coverage(chosen)
         tables = {"explore_coverage": covered, "explore_gaps": gaps} | Exploration().tables()
-        session.record_study(tables, replace=True)
+        session.studies.record(tables, replace=True)
     suggestions: dict[str, dict] = {}
     charts: list = []
     for batch in other_batches(chosen, (), plan.meters, plan.features, plan.grid, plan.split):
@@ -45,7 +45,7 @@ def explore(project: Project, recipe: str | None, meter_ids: Sequence[str], page
                 table: rows.with_columns(owner) for table, rows in exploration.tables().items() if rows.height
             }
             with Session.writing(project, catch_up=False) as session:
-                session.record_study(owned, replace=False)
+                session.studies.record(owned, replace=False)
             suggestions[meter_id] = exploration.suggestions()
             if len(charts) < CHARTED_METERS:
                 charts.append((meter_id, meter_charts(exploration, panel.steps_per_day)))

@@ -23,7 +23,7 @@ class Backtested:
 
 def backtested(session: Session, meter_ids: Sequence[str], models: Sequence[str]) -> list[Backtested]:
     """Picks by default every meter, with its ensemble and the four estimators that did best on validation."""
-    rows = session.backtested()
+    rows = session.studies.backtested()
     if not rows.height:
         raise MetercastError("There is no backtest yet. Run `metercast train` first.")
     meter_ids = among_known("backtested meter", meter_ids, set(rows["meter_id"]))

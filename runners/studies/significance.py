@@ -26,7 +26,7 @@ def significance(
     with Session.reading(project) as session:
         meters = backtested(session, meter_ids, models)
         for meter in meters:
-            rows = session.origin_errors(meter.meter_id, meter.models)
+            rows = session.studies.origin_errors(meter.meter_id, meter.models)
             if len(meter.models) < 2 or rows["origin"].n_unique() < 3:
                 say(f"{meter.meter_id} has too few estimators or test origins to compare.")
                 continue
@@ -43,7 +43,7 @@ def significance(
     results = {"significance_anova": pl.DataFrame(anovas), "significance_pairs": pl.DataFrame(pairs)}
     results = {table: rows.fill_nan(None) for table, rows in results.items()}
     with Session.writing(project, catch_up=False) as session:
-        session.record_study(results, replace=True)
+        session.studies.record(results, replace=True)
     return results
 
 

@@ -72,7 +72,7 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
         rows.append(row)
         recorded = pl.DataFrame([about | row | {"seen_until": plan.split.test_from}])
         with Session.writing(project, catch_up=False) as session:
-            session.record_study({"tune_trials": recorded}, replace=False)
+            session.studies.record({"tune_trials": recorded}, replace=False)
     if all(row["failure"] for row in rows):
         raise MetercastError(f"Every trial failed, the first with: {rows[0]['failure']}")
     trials = pl.DataFrame(rows, infer_schema_length=None).drop("fold_errors")

@@ -93,10 +93,10 @@ class Plan:
 
 
 def make_plan(session: Session, features: FeatureSet, options: TrainOptions) -> Plan:
-    project, meters = session.project, session.meters_with_spans()
+    project, meters = session.project, session.store.meters_with_spans()
     given, recipe = project.file.train, options.recipe_in(project)
     split = choose_split(project, meters, recipe.test_share)
-    tuned = session.tuned_settings(recipe.name, split.test_from) if options.tuned else {}
+    tuned = session.studies.tuned_settings(recipe.name, split.test_from) if options.tuned else {}
     if options.tuned and not tuned:
         raise MetercastError(
             f"No search under the recipe {recipe.name} ends before the test period. "
@@ -125,13 +125,13 @@ def plan_for(
     meter_ids: Sequence[str],
 ) -> Plan:
     """Plans to train the members for some meters. Those of the pool are trained in any case."""
-    meters, grid = session.meters_with_spans(), session.grid
+    meters, grid = session.store.meters_with_spans(), session.grid
     inputs = features_read(features, members.values())
     pool = choose_pool(meters, inputs, grid, split)
     batches = other_batches(meter_ids, pool, meters, inputs, grid, split)
     strides = thinning(split, grid, meters, members)
     return Plan(
-        recipe, members, features, grid, split, meters, pool, batches, *strides, session.data_version()
+        recipe, members, features, grid, split, meters, pool, batches, *strides, session.store.data_version()
     )
 
 

@@ -23,7 +23,7 @@ def refit(
 ) -> TrainingResult:
     """Saves a new version for the meters, fitted up to `cut`. Pooled estimators get a warm start."""
     with Session.reading(project) as session:
-        meters, grid = session.meters_with_spans(), session.grid
+        meters, grid = session.store.meters_with_spans(), session.grid
     old, split = earlier.version, split_with_no_test(project, meters, cut)
     blends = {meter: old.blends[meter] for meter in meter_ids if meter in old.blends}
     version = replace(old, folder=new_folder(project), trained_until=cut, blends=blends, checksums={})

@@ -43,4 +43,4 @@ class TrainingResult(FitLog):
             if found.loss_curve is not None:
                 details += [EpochLoss(*owner, **epoch) for epoch in found.loss_curve.to_dicts()]
         about = version.run_id, version.recipe, version.trained_until, version.features
-        session.add_version(*about, self.meters, details)
+        session.versions.add(*about, self.meters, details)

@@ -43,7 +43,7 @@ from warehouse.session import Session
 def build_and_plan(project: Project, options: TrainOptions) -> Plan:
     """Builds any of the recipe's features that are not live, and plans the training on them."""
     with Session.writing(project, catch_up=False) as session:
-        return make_plan(session, session.build_features(options.recipe_in(project).features), options)
+        return make_plan(session, session.store.build_features(options.recipe_in(project).features), options)
 
 
 def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingResult:

@@ -16,7 +16,9 @@ def flat(origin, kwh, *, meter="office", band=10.0, steps=24, run_id="by-hand"):
 
 def issue(folder, *forecasts):
     with Session.writing(read_project(folder)) as session:
-        session.issue(forecasts, None)
+        session.forecasts.issue(forecasts, None)
         # Only a job with --as-of can make an origin past the readings the latest.
-        if (origin := max(forecast.origin for forecast in forecasts)) > session.meters()["as_of"].max():
-            session.record_job("by-hand", "forecast", datetime.now(UTC), origin, JobEvent(None, "ok", ""))
+        if (origin := max(forecast.origin for forecast in forecasts)) > session.store.meters()["as_of"].max():
+            session.forecasts.record_job(
+                "by-hand", "forecast", datetime.now(UTC), origin, JobEvent(None, "ok", "")
+            )

@@ -59,7 +59,7 @@ def two_stations(tmp_path_factory):
 
 def test_meters_that_share_their_stations_forecasts_get_what_their_own_copy_gives(two_stations):
     with Session.reading(read_project(two_stations)) as session:
-        plan = make_plan(session, session.build_features(None), TrainOptions())
+        plan = make_plan(session, session.store.build_features(None), TrainOptions())
         inputs = features_read(plan.features, plan.members.values())
         own, shared = (read_panel(session, features, plan.pool) for features in (plan.features, inputs))
         live = read_panel(session, inputs, plan.pool, timedelta(days=170), last_only=True)

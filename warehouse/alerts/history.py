@@ -72,35 +72,39 @@ def accept_alerts(project: Project, alert_ids: Sequence[str], *, undo: bool = Fa
 
 class _AlertSession(Session):
     def open_or_new(self) -> list[Alert]:
-        return [Alert(*row) for row in self._con.execute(statement("alerts_open")).fetchall()]
+        return [Alert(*row) for row in self._access.con.execute(statement("alerts/open")).fetchall()]
 
     def record(self) -> list[Alert]:
         """Brings the history up to date, and gives the alerts that are open or new."""
-        live = self.live_sql_models()
+        live = self._access.live_sql_models()
         if "meter_status" in live:
-            self._change("deliveries", statement("alerts_note_deliveries"))
+            self._access.change("deliveries", statement("alerts/note_deliveries"))
         if "alerts" not in live:
             return []
-        if not {"alert_id", "is_open"} <= self._tables.relation(live["alerts"]).types.keys():
+        if not {"alert_id", "is_open"} <= self._access.tables.relation(live["alerts"]).types.keys():
             warn(
                 "The project's own `alerts` has no alert_id and is_open, so alerts are not recorded or sent."
             )
             return []
         alerts = self.open_or_new()
-        self._change("alerts", statement("alerts_record"))
+        self._access.change("alerts", statement("alerts/record"))
         return alerts
 
     def unsent(self, address: str) -> dict[str, str]:
         """Gives a line of text for each alert's id."""
-        rows = self._con.execute(statement("alerts_unsent"), [digest(address)]).fetchall()
+        rows = self._access.con.execute(statement("alerts/unsent"), [digest(address)]).fetchall()
         return {id_: f"{meter_id}, {kind}: {message} [{id_}]" for id_, meter_id, kind, message in rows}
 
     def mark_sent(self, address: str, alert_ids: Sequence[str]) -> None:
-        self._change(
+        self._access.change(
             "notified", "insert into output.notified select unnest(?), ?, now()", alert_ids, digest(address)
         )
 
     def accept(self, alert_ids: Sequence[str], undo: bool) -> None:
-        ids = among_known("alert", alert_ids, first_column(self._con, "select alert_id from output.alerts"))
+        ids = among_known(
+            "alert", alert_ids, first_column(self._access.con, "select alert_id from output.alerts")
+        )
         accepted = "null" if undo else "now(), closed_at = coalesce(closed_at, now())"
-        self._change("alerts", f"update output.alerts set accepted_at = {accepted} where alert_id in ?", ids)
+        self._access.change(
+            "alerts", f"update output.alerts set accepted_at = {accepted} where alert_id in ?", ids
+        )

@@ -68,7 +68,7 @@ def take_fingerprint(
     shape = digest(node.version, mart.select, mart.comment, mart.columns, mart.zones, time, mart.key)
     if is_shipped and mart.name in _PACKED:
         return TableFingerprint(
-            shape, time, dict(con.execute(statement(f"publish_{mart.name}")).fetchall()), mart.key
+            shape, time, dict(con.execute(statement(f"publishing/{mart.name}")).fetchall()), mart.key
         )
     if node.is_view and time is None:
         # Hashing any other view would cost as much as writing it.

@@ -59,7 +59,7 @@ def _begin(cursor: Any, schema: str) -> dict[str, TableFingerprint]:
     if not _rows(cursor, "select 1 from pg_namespace where nspname = $1", schema):
         cursor.execute(f"create schema {identifier(schema)}")
     ledger = f"{identifier(schema)}.{LEDGER}"
-    if not _rows(cursor, statement("publish_postgres_columns"), ledger):
+    if not _rows(cursor, statement("publishing/postgres_columns"), ledger):
         cursor.execute(f"create table {ledger} (name text primary key, edition text not null)")
     return {
         name: TableFingerprint(**json.loads(text)) for name, text in _rows(cursor, f"select * from {ledger}")
@@ -72,7 +72,7 @@ class _Table:
         self.qualified = f"{identifier(schema)}.{identifier(name)}"
 
     def update(self, fingerprint: TableFingerprint, held: TableFingerprint | None, *, whole: bool) -> None:
-        present = dict(_rows(self.cursor, statement("publish_postgres_columns"), self.qualified))
+        present = dict(_rows(self.cursor, statement("publishing/postgres_columns"), self.qualified))
         if present and held is None:
             raise MetercastError(
                 f"Nothing was published: {self.schema}.{self.name} exists, and metercast did not make it. "
@@ -98,7 +98,7 @@ class _Table:
     def _shape(self, present: Mapping[str, str]) -> list[str]:
         """Adds and retypes columns, and gives their names. One that has gone stays, as a view may name it."""
         run, table = self.cursor.execute, self.qualified
-        described = self.published.execute(statement("publish_columns"), [self.name]).fetchall()
+        described = self.published.execute(statement("publishing/columns"), [self.name]).fetchall()
         if not present:
             run(f"create table {table} ()")
         for name, duckdb_type, comment, _ in described:
@@ -115,14 +115,16 @@ class _Table:
 
     def _index(self, columns: Sequence[str], key: Sequence[str]) -> None:
         """Adds the primary key, and an index on each usual filter, unless the table has them."""
-        indexes = _rows(self.cursor, statement("publish_postgres_indexes"), self.qualified)
+        indexes = _rows(self.cursor, statement("publishing/postgres_indexes"), self.qualified)
         if key and not any(is_primary for _, is_primary, _ in indexes):
             self.cursor.execute(f"alter table {self.qualified} add primary key ({', '.join(key)})")
         for column in {*_FILTERS} & {*columns} - {*key[:1], *(first for _, _, first in indexes)}:
             self.cursor.execute(f"create index on {self.qualified} ({column})")
 
     def _drop_key(self) -> None:
-        for name, is_primary, _ in _rows(self.cursor, statement("publish_postgres_indexes"), self.qualified):
+        for name, is_primary, _ in _rows(
+            self.cursor, statement("publishing/postgres_indexes"), self.qualified
+        ):
             if is_primary:
                 self.cursor.execute(f"alter table {self.qualified} drop constraint {identifier(name)}")
 

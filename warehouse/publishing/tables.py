@@ -66,7 +66,7 @@ class PublishedTable:
 def published_tables(con: Connection, project: Project) -> list[PublishedTable]:
     if not (live := Ledger(con).live().values()):
         raise not_built(project.folder)
-    zones = scalar(con, statement("publish_zones"), project.settings.timezone)
+    zones = scalar(con, statement("publishing/zones"), project.settings.timezone)
     return [_mart(con, project, node, zones) for node in live if _is_published(node)]
 
 

@@ -18,7 +18,7 @@ CHARTED_METERS = 12
 
 @dataclass(frozen=True)
 class Contents:
-    """Each frame is the result of sql/statements/report_NAME.sql."""
+    """Each frame is the result of sql/statements/report/NAME.sql."""
 
     charted: Sequence[str]
     tomorrow: pl.DataFrame
@@ -50,25 +50,25 @@ def read_contents(project: Project, meter_ids: Sequence[str]) -> Contents:
 
 
 def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
-    zone, totals = project.settings.timezone, statement("report_totals")
+    zone, totals = project.settings.timezone, statement("report/totals")
     with connect(project, read_only=True) as con:
 
         def read(name: str, *parameters: object, chosen: Sequence[str] = ()) -> pl.DataFrame:
             sql = statement(name).format(chosen=among(chosen), totals=totals)
             return con.sql(sql, params=list(parameters)).pl()
 
-        fleet = read("report_fleet")
+        fleet = read("report/fleet")
         known = fleet["meter_id"].to_list()
         charted = among_known("meter", meter_ids, known) or known[:CHARTED_METERS]
         per_meter = ("ahead", "backtest", "leaderboard", "errors", "drivers")
         return Contents(
             charted=charted,
-            tomorrow=read("report_tomorrow", zone),
-            month=read("report_month"),
+            tomorrow=read("report/tomorrow", zone),
+            month=read("report/month"),
             fleet=fleet,
-            alerts=read("report_alerts", zone),
-            quality=read("report_quality"),
-            groups=read("report_groups", zone, Grid.of(project).steps_per_day // 24),
-            fleet_leaderboard=read("fleet_leaderboard"),
-            **{name: read(f"report_{name}", chosen=charted) for name in per_meter},
+            alerts=read("report/alerts", zone),
+            quality=read("report/quality"),
+            groups=read("report/groups", zone, Grid.of(project).steps_per_day // 24),
+            fleet_leaderboard=read("versions/fleet_leaderboard"),
+            **{name: read(f"report/{name}", chosen=charted) for name in per_meter},
         )

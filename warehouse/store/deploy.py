@@ -231,5 +231,5 @@ def _switch(ledger: Ledger, tables: Tables, changed: Sequence[Node], dropped: se
 
 
 def _mention_calendar_end(tables: Tables) -> None:
-    for last_day in first_column(tables.con, statement("calendar_end").format(facts=tables.facts)):
+    for last_day in first_column(tables.con, statement("build/calendar_end").format(facts=tables.facts)):
         say(f"The calendar ends on {last_day}. After it, weekends and public holidays count as closed.")

@@ -102,7 +102,9 @@ def create_as_of_views(
     wait = longest_wait // timedelta(microseconds=1) if longest_wait else "null::bigint"
     moment = int(grid.floor(as_of).timestamp()) * 1_000_000 if as_of else "null::bigint"
     micros = {name: seconds * 1_000_000 for name, seconds in vars(grid).items()}
-    con.execute(statement("facts").format(facts=schema, raw=raw, as_of=moment, longest_wait=wait, **micros))
+    con.execute(
+        statement("build/facts").format(facts=schema, raw=raw, as_of=moment, longest_wait=wait, **micros)
+    )
     known = f"where known_at <= (select max(as_of) from {schema}.meters)"
     for name, is_timed in raw_tables(con).items():
         if name not in ("meters", "readings"):

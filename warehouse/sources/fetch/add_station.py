@@ -28,7 +28,7 @@ def fetch_and_load(project: Project, given: dict[str, Any], since: date | None) 
     if since is None:
         with connect(project) as con:
             load_sources(con, project, keep_going=True)
-            first = value(con, "raw.first_reading")
+            first = value(con, "raw/first_reading")
         since = first and first - timedelta(days=1)
     failures = fetch_weather(edited, specs, since)
     if text and (not failures or any(project.folder.glob(specs[-1].path))):

@@ -38,7 +38,7 @@ def grown_files(con: Connection, work: SourcePlan) -> set[int]:
     spec, grown = work.source.spec, {pending.file.file_id for pending in work.to_load if pending.old_size}
     if not grown or (isinstance(spec, CalendarSource) and spec.is_list):
         return set()
-    unsettled = run(con, "ledger.unsettled", min(grown), max(grown), _UNSETTLED)
+    unsettled = run(con, "ledger/unsettled", min(grown), max(grown), _UNSETTLED)
     return grown - {file_id for (file_id,) in unsettled}
 
 
@@ -103,8 +103,8 @@ def _add(con: Connection, source: Source, files: Sequence[File], fresh: pl.DataF
     save_files(con, files)
     added = dict(fresh["file_id"].value_counts().rows()) if files else {}
     if added:
-        first = value(con, "ledger.next_load")
-        run(con, "records.add", fresh=fresh.with_columns(load_id=first - 1 + pl.col("file_id").rank("dense")))
-        run(con, "ledger.add_loads", first, sorted(added))
-        run(con, "changes.add_loads", source.spec.kind, first, first + len(added) - 1)
+        first = value(con, "ledger/next_load")
+        run(con, "records/add", fresh=fresh.with_columns(load_id=first - 1 + pl.col("file_id").rank("dense")))
+        run(con, "ledger/add_loads", first, sorted(added))
+        run(con, "changes/add_loads", source.spec.kind, first, first + len(added) - 1)
     return {file.file_id: Archived(added.get(file.file_id, 0), Rejects(file.path)) for file in files}

@@ -56,7 +56,7 @@ class _Attempt:
 
     def apply(self, plan: Plan) -> None:
         con, failed = self.con, len(self.failures)
-        run(con, "changes.start")
+        run(con, "changes/start")
         works = [work.without(self.failures) for work in plan.works]
         for work in works:
             self._apply_work(work)
@@ -66,16 +66,16 @@ class _Attempt:
         if len(self.failures) > failed:
             raise _Undone
         for kind in ("calendar", "tables") if plan.settings_changed else ():
-            run(con, "changes.add_kind", kind)
+            run(con, "changes/add_kind", kind)
         is_routine = not (plan.settings_changed or any(file.has_new_series for _, file in self.loaded))
         sources = [work.source for work in works if work.source.is_active]
         notices, self.mistakes = refresh_raw(con, self.project, sources, is_routine=is_routine)
         self.notices += notices
         if plan.settings_changed or self.mistakes:
             # With no fingerprint, the next load meets the mistakes again, and reports them again.
-            run(con, "ledger.forget_applied")
+            run(con, "ledger/forget_applied")
             if not self.mistakes:
-                run(con, "ledger.add_applied", plan.fingerprint)
+                run(con, "ledger/add_applied", plan.fingerprint)
 
     def report(self) -> None:
         label = " (simulated)" if self.project.settings.simulated else ""
@@ -136,4 +136,4 @@ class _Attempt:
             self.failures.setdefault(pending.file.file_id, str(error))
 
     def _touch_all(self, work: SourcePlan) -> None:
-        run(self.con, "changes.add_sources", work.source.spec.kind, work.source.source_id)
+        run(self.con, "changes/add_sources", work.source.spec.kind, work.source.source_id)

@@ -41,16 +41,16 @@ def archive_file(
         if file == before and not work.is_reread:
             return None
     save_files(con, [file])
-    [(last_id, was_removed)] = run(con, "ledger.last_load", file.file_id)
+    [(last_id, was_removed)] = run(con, "ledger/last_load", file.file_id)
     # Reading the same bytes again is no new delivery, and must not outrank later corrections.
     is_again = last_id is not None and before is not None and before.digest == file.digest
-    load_id, rejects = last_id if is_again else value(con, "ledger.next_load"), Rejects(file.path)
+    load_id, rejects = last_id if is_again else value(con, "ledger/next_load"), Rejects(file.path)
     if is_again and was_removed:
         return Archived(0, rejects)
     if isinstance(spec, CalendarSource) and spec.is_list and before:
         # A list is edited by hand, and a day that is struck from it is open again.
-        run(con, "records.drop_files", [file.file_id])
-        run(con, "changes.add_kind", spec.kind)
+        run(con, "records/drop_files", [file.file_id])
+        run(con, "changes/add_kind", spec.kind)
     batches: Iterable[pl.DataFrame]
     if parsed := pending.parsed or ahead.take(file, _with_interval(con, source, file)):
         batches, rejects = parsed.batches, parsed.rejects
@@ -61,22 +61,22 @@ def archive_file(
         found += records["value"].count() + records["words"].count()
         own = records.drop("line").with_columns(load_id=load_id, file_id=file.file_id)
         if len(fresh := changed_records(con, own) if before else own):
-            added += value(con, "records.add", fresh=fresh)
+            added += value(con, "records/add", fresh=fresh)
             series = fresh.select(pl.col("series").unique())
-            if value(con, "ledger.add_series", file.file_id, fresh=series):
+            if value(con, "ledger/add_series", file.file_id, fresh=series):
                 has_new_series |= value(
-                    con, "ledger.has_new_series", file.file_id, source.source_id, fresh=series
+                    con, "ledger/has_new_series", file.file_id, source.source_id, fresh=series
                 )
     if added:
-        run(con, "changes.add_loads", spec.kind, load_id, load_id)
+        run(con, "changes/add_loads", spec.kind, load_id, load_id)
     if added and not is_again:
-        run(con, "ledger.add_loads", load_id, [file.file_id])
+        run(con, "ledger/add_loads", load_id, [file.file_id])
     if before:
-        run(con, "ledger.forget_rejected", file.file_id)
+        run(con, "ledger/forget_rejected", file.file_id)
     if not found and not added:
         rejects.refuse_if_any()
     if len(rejected := rejects.frame()):
-        run(con, "ledger.add_rejected", file.file_id, file.path, fresh=rejected)
+        run(con, "ledger/add_rejected", file.file_id, file.path, fresh=rejected)
     return Archived(added, rejects, has_new_series)
 
 
@@ -86,7 +86,7 @@ def file_records(
     """Batches of a file's records, read in the light of what its source gave before."""
 
     def history() -> History | None:
-        return next((History(*row) for row in run(con, "records.history", source.source_id)), None)
+        return next((History(*row) for row in run(con, "records/history", source.source_id)), None)
 
     spec = _with_interval(con, source, file)
     followed = follow_columns(table, spec, source.project_zone, rejects.notices, history)
@@ -95,7 +95,7 @@ def file_records(
 
 def _with_interval(con: Connection, source: Source, file: File) -> FileSource:
     """Adds the source's last interval to its settings, since a file of a few rows does not show its own."""
-    usual = not source.spec.interval and value(con, "records.last_interval", source.source_id, file.file_id)
+    usual = not source.spec.interval and value(con, "records/last_interval", source.source_id, file.file_id)
     return source.spec.model_copy(update={"interval": timedelta(seconds=usual)}) if usual else source.spec
 
 
@@ -103,5 +103,5 @@ def changed_records(con: Connection, records: pl.DataFrame) -> pl.DataFrame:
     """The records that say something else than their file_id last did."""
     keys = records.select("file_id", "wall", "series")
     bounds = (bound for key in keys for bound in (key.min(), key.max()))
-    places = fetch(con, "records.changed", *bounds, fresh=records.with_row_index())
+    places = fetch(con, "records/changed", *bounds, fresh=records.with_row_index())
     return records[places["index"]]

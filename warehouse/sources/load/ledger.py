@@ -35,23 +35,23 @@ class File:
 def stored_sources(con: Connection) -> list[Source]:
     return [
         Source(source_id, KINDS[kind].model_validate(json.loads(settings)), zone, is_active)
-        for source_id, kind, settings, zone, is_active in run(con, "ledger.sources")
+        for source_id, kind, settings, zone, is_active in run(con, "ledger/sources")
     ]
 
 
 def stored_files(con: Connection) -> list[File]:
-    return [File(*row) for row in run(con, "ledger.files")]
+    return [File(*row) for row in run(con, "ledger/files")]
 
 
 def save_source(con: Connection, source: Source) -> None:
     settings = source.spec.model_dump_json(exclude_defaults=True)
     row = (source.source_id, source.spec.kind, settings, source.project_zone, source.is_active)
-    run(con, "ledger.save_source", *row)
+    run(con, "ledger/save_source", *row)
 
 
 def save_files(con: Connection, files: Sequence[File]) -> None:
     if files:
-        run(con, "ledger.save_files", *map(list, zip(*map(astuple, files), strict=True)))
+        run(con, "ledger/save_files", *map(list, zip(*map(astuple, files), strict=True)))
 
 
 def _layout(spec: FileSource) -> object:

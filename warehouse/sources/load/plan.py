@@ -99,7 +99,7 @@ def make_plan(con: Connection, project: Project, parsed: Mapping[str, Parsed]) -
     # Public holidays are kept some years ahead of today, so a new year is a change too.
     settings = project.file.model_dump_json(include={"project", "groups", "closures", *KINDS})
     fingerprint = hashlib.sha256(f"{settings}{date.today().year}".encode()).hexdigest()
-    return Plan(works, failures, fingerprint, run(con, "ledger.applied") != [(fingerprint,)])
+    return Plan(works, failures, fingerprint, run(con, "ledger/applied") != [(fingerprint,)])
 
 
 def _look_at_files(

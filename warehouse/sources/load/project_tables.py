@@ -46,7 +46,7 @@ class ProjectTables:
         for pattern in patterns:
             if matches := _matching(pattern, list(self._commodities)):
                 found.update(matches)
-            elif _matching(pattern, [meter for (meter,) in run(self.con, "raw.meters_ever_loaded")]):
+            elif _matching(pattern, [meter for (meter,) in run(self.con, "raw/meters_ever_loaded")]):
                 self.notices.append(f"{pattern} has no readings any more, so {where} goes on without it.")
             else:
                 near = suggest(pattern, self._commodities)
@@ -56,7 +56,7 @@ class ProjectTables:
     def _meter_rows(self) -> list[tuple]:
         specs = {s.source_id: s.spec for s in self.sources if isinstance(s.spec, MeterSource)}
         order, by_meter = {source_id: at for at, source_id in enumerate(specs)}, defaultdict(list)
-        for meter, source_id in sorted(run(self.con, "raw.meter_sources"), key=lambda r: (r[0], order[r[1]])):
+        for meter, source_id in sorted(run(self.con, "raw/meter_sources"), key=lambda r: (r[0], order[r[1]])):
             by_meter[meter].append(specs[source_id])
         for meter, own in by_meter.items():
             self._commodities[meter] = own[-1].commodity
@@ -67,7 +67,7 @@ class ProjectTables:
                 )
         stations = {spec.station for spec in self.project.file.weather if spec.station}
         if any(spec.station for spec in specs.values()):
-            stations |= {station for (station,) in run(self.con, "raw.stations")}
+            stations |= {station for (station,) in run(self.con, "raw/stations")}
         for spec in specs.values():
             if isinstance(spec.peak_limit_kw, dict):
                 self._members(list(spec.peak_limit_kw), "peak_limit_kw")
@@ -113,35 +113,35 @@ class ProjectTables:
             for day in range(((closure.last or closure.first) - closure.first).days + 1)
         ]
         for table in ("calendar", "periods", "plans"):
-            run(self.con, "raw.clear", table=table)
+            run(self.con, "raw/clear", table=table)
         if uses:
             frame = pl.DataFrame(uses, schema=_CALENDAR_USES, orient="row")
             for statement in ("set_listed_days", "add_calendar", "add_periods", "add_plans"):
-                run(self.con, f"raw.{statement}", fresh=frame)
+                run(self.con, f"raw/{statement}", fresh=frame)
         if closures:
             frame = pl.DataFrame(closures, schema={"meter_id": pl.String, "day": pl.Date}, orient="row")
-            run(self.con, "raw.drop_closed_days", fresh=frame)
-            run(self.con, "raw.add_closed_days", fresh=frame)
+            run(self.con, "raw/drop_closed_days", fresh=frame)
+            run(self.con, "raw/add_closed_days", fresh=frame)
 
     def _refresh_holidays(self, codes: set[str | None]) -> None:
         this_year = date.today().year
-        first, last = run(self.con, "raw.reading_years")[0]
+        first, last = run(self.con, "raw/reading_years")[0]
         years = range((first or this_year) - 1, max(last or this_year, this_year) + 3)
         wanted = sorted(filter(None, codes))
-        if sorted(run(self.con, "raw.holiday_years")) != [(code, years[0], years[-1]) for code in wanted]:
+        if sorted(run(self.con, "raw/holiday_years")) != [(code, years[0], years[-1]) for code in wanted]:
             self._replace(
                 "holidays", [(code, *day) for code in wanted for day in public_holidays(code, years)]
             )
 
     def _replace(self, table: str, rows: list[tuple]) -> bool:
         """Gives a raw table these rows, and says whether that changed it."""
-        if set(run(self.con, "raw.rows", table=table)) == set(rows):
+        if set(run(self.con, "raw/rows", table=table)) == set(rows):
             return False
-        run(self.con, "raw.clear", table=table)
+        run(self.con, "raw/clear", table=table)
         if rows:
             frame = pl.DataFrame(rows, orient="row", infer_schema_length=None)
             frame = frame.cast({pl.Null: pl.String, pl.Time: pl.String})
-            run(self.con, "raw.fill", fresh=frame, table=table)
+            run(self.con, "raw/fill", fresh=frame, table=table)
         return True
 
 

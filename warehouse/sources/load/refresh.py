@@ -28,13 +28,13 @@ def refresh_raw(
     A routine load has the last one's settings, and only more values of the series that each source had.
     """
     if registers := [s.source_id for s in sources if isinstance(s.spec, MeterSource) and s.spec.cumulative]:
-        run(con, "changes.widen_registers", registers)
-    changed = dict(run(con, "changes.kinds"))
+        run(con, "changes/widen_registers", registers)
+    changed = dict(run(con, "changes/kinds"))
     corrected = 0
     if "meters" in changed:
-        run(con, "changes.set_windows", "meters")
-        run(con, "raw.note_changed_readings")
-        batches = fetch(con, "raw.batched_windows", BATCH_ROWS).partition_by("batch")
+        run(con, "changes/set_windows", "meters")
+        run(con, "raw/note_changed_readings")
+        batches = fetch(con, "raw/batched_windows", BATCH_ROWS).partition_by("batch")
         corrected = sum(_refresh_readings(con, windows) for windows in batches)
     if "weather" in changed:
         _refresh_weather(con, project, sources)
@@ -53,15 +53,15 @@ def _refresh_readings(con: Connection, windows: pl.DataFrame) -> int:
     # As an Enum, a meter is its place among the windows.
     meters, place = pl.Enum(windows["series"]), pl.col("meter_id").to_physical()
     opens, closes = (pl.lit(windows[bound]).gather(place) for bound in ("opens", "closes"))
-    readings = net_readings(fetch(con, "raw.meter_records", *bounds).cast({"series": meters}))
+    readings = net_readings(fetch(con, "raw/meter_records", *bounds).cast({"series": meters}))
     readings = readings.filter(pl.col("ts").is_between(opens, closes, closed="left"))
-    outdated = held = fetch(con, "raw.held_readings", *bounds).cast({"meter_id": meters})
+    outdated = held = fetch(con, "raw/held_readings", *bounds).cast({"meter_id": meters})
     if len(held):
         outdated = held.join(readings, on=readings.columns, how="anti")
         readings = readings.join(held, on=readings.columns, how="anti", maintain_order="left")
     if len(outdated):
-        run(con, "raw.drop_readings", fresh=outdated.select("row_id"))
-    run(con, "raw.add_readings", fresh=readings)
+        run(con, "raw/drop_readings", fresh=outdated.select("row_id"))
+    run(con, "raw/add_readings", fresh=readings)
     return len(outdated)
 
 
@@ -74,6 +74,6 @@ def _refresh_weather(con: Connection, project: Project, sources: Sequence[Source
             spans = (*(_NASA_POWER_DELAYS if is_late else [spec.delay] * 2), lead)
             seconds = (None if span is None else int(span.total_seconds()) for span in spans)
             timings.append([source.source_id, *seconds, int(spec.stand_in_for_forecast)])
-    run(con, "changes.set_windows", "weather")
-    run(con, "raw.drop_weather")
-    run(con, "raw.add_weather", timings)
+    run(con, "changes/set_windows", "weather")
+    run(con, "raw/drop_weather")
+    run(con, "raw/add_weather", timings)

@@ -25,42 +25,42 @@ def drop_misread(con: Connection, project: Project, work: SourcePlan, file: File
         return file_records(con, source, file, open_file(project, file.path, source.spec), Rejects(file.path))
 
     assert work.before is not None
-    run(con, "records.start_misread")
+    run(con, "records/start_misread")
     # Old settings that cannot read the file any more were right for what they did read: the file changed.
     with suppress(MetercastError):
         for records in read(work.before):
-            run(con, "records.add_misread", fresh=records.drop("line"))
+            run(con, "records/add_misread", fresh=records.drop("line"))
     for records in read(work.source):
         if work.source.spec.label and work.before.spec.label:
             records = records.with_columns(series=pl.lit(work.before.spec.label))
-        run(con, "records.clear_misread", fresh=records)
-    run(con, "records.drop_misread", file.file_id)
+        run(con, "records/clear_misread", fresh=records)
+    run(con, "records/drop_misread", file.file_id)
 
 
 def place_again(con: Connection, work: SourcePlan) -> str:
     """Applies the present unit, zone, stamp and name to all of a source's history, and says so."""
     assert work.before is not None
     old, spec, file_ids = work.before.spec, work.source.spec, [file.file_id for file in work.known]
-    [(first, last)] = run(con, "records.rows_of_files", file_ids)
+    [(first, last)] = run(con, "records/rows_of_files", file_ids)
     if first is not None:
-        run(con, "records.start_placed")
+        run(con, "records/start_placed")
         # Dates that never pass the 12th fit both orders. Any other proves that the old order was right then.
         is_reordered = {(either.time_format or "")[:2] for either in (old, spec)} == {"%d", "%m"}
-        swaps = is_reordered and value(con, "records.last_day", file_ids) <= 12
+        swaps = is_reordered and value(con, "records/last_day", file_ids) <= 12
         for start in range(first, last + 1, BATCH_ROWS):
-            written = fetch(con, "records.written", file_ids, start, start + BATCH_ROWS - 1)
+            written = fetch(con, "records/written", file_ids, start, start + BATCH_ROWS - 1)
             if swaps:
                 swapped = pl.col("wall").dt.to_string("%Y %d %m %T")
                 written = written.with_columns(swapped.str.to_datetime("%Y %m %d %T", time_unit="us"))
             run(
                 con,
-                "records.add_placed",
+                "records/add_placed",
                 fresh=place(written, spec, file_zone(spec, work.source.project_zone)),
             )
-        run(con, "records.drop_files", file_ids)
-        run(con, "records.keep_placed")
-    run(con, "ledger.forget_series", file_ids)
-    run(con, "ledger.recount_series", file_ids)
+        run(con, "records/drop_files", file_ids)
+        run(con, "records/keep_placed")
+    run(con, "ledger/forget_series", file_ids)
+    run(con, "ledger/recount_series", file_ids)
     notice = f"Read the history of {spec.path} again under its new settings."
     if getattr(old, "value", None) != getattr(spec, "value", None) or old.decimal != spec.decimal:
         notice += " Rows that have left the file stay as they were read: `metercast unload` removes a load."

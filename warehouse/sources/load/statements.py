@@ -1,11 +1,9 @@
-"""Runs the named statements of sql/statements/load_*.sql, passing Polars frames to and from them."""
+"""Runs the statements in sql/statements/loads, passing Polars frames to and from them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from warehouse.database import Connection, statement
@@ -26,19 +24,12 @@ class _Stream:
         return self.frame.__arrow_c_stream__(requested_schema)
 
 
-@cache
-def _named(name: str) -> str:
-    file, wanted = name.split(".")
-    _, *parts = re.split(r"^-- name: (\w+)$", statement(f"load_{file}"), flags=re.MULTILINE)
-    return dict(zip(parts[::2], parts[1::2], strict=True))[wanted]
-
-
 def run(
     con: Connection, name: str, *parameters: Any, fresh: pl.DataFrame | None = None, **parts: str
 ) -> list[tuple]:
-    """Runs the statement FILE.NAME, in which the frame is the table `fresh`. `parts` fill in its {blanks}."""
+    """Runs a statement, in which the frame is the table `fresh`. `parts` fill in its {blanks}."""
     with _offering(con, fresh):
-        return con.execute(_named(name).format(**parts), parameters).fetchall()
+        return con.execute(statement(f"loads/{name}").format(**parts), parameters).fetchall()
 
 
 def value(con: Connection, name: str, *parameters: Any, fresh: pl.DataFrame | None = None) -> Any:
@@ -51,7 +42,7 @@ def fetch(con: Connection, name: str, *parameters: Any, fresh: pl.DataFrame | No
     import polars as pl
 
     with _offering(con, fresh):
-        frame = pl.DataFrame(con.sql(_named(name), params=parameters))
+        frame = pl.DataFrame(con.sql(statement(f"loads/{name}"), params=parameters))
     return frame.with_columns(pl.selectors.datetime().dt.replace_time_zone(None))
 
 

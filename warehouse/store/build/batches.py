@@ -19,7 +19,7 @@ def unpacks_forecasts(node: Node) -> bool:
 
 def meter_batches(con: Connection, facts: str, earliest: datetime) -> list[str]:
     """A condition on meter_id for each batch, sized by the forecasts from `earliest` on."""
-    steps = scalar(con, statement("issued_steps").format(facts=facts), earliest)
+    steps = scalar(con, statement("build/issued_steps").format(facts=facts), earliest)
     if (count := (steps or 0) // STEPS_PER_BATCH + 1) == 1:
         return ["true"]
     ids = first_column(con, f"select meter_id from {facts}.meters order by meter_id")

@@ -18,7 +18,7 @@ from warehouse.store.graph.node import Node, with_ancestors
 
 Outcome = Literal["built", "extended", "current"]
 LOADED_READINGS = "loaded readings"
-"""A parent that the loader marks as changed, in sql/statements/load_raw.sql."""
+"""A parent that the loader marks as changed, in sql/statements/loads/raw/."""
 _WATCH = "watch "
 
 

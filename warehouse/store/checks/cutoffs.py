@@ -53,7 +53,9 @@ def choose_cutoffs(sandbox: Sandbox, nodes: Sequence[Node], *, thorough: bool) -
         for late in {delay, delay * 0}
     ]
     span = {"first": first, "last": last, "resolution": grid.resolution}
-    likely = [at for (at,) in sandbox.con.execute(statement("likely_leak_times"), span).fetchall() if at]
+    likely = [
+        at for (at,) in sandbox.con.execute(statement("checks/likely_leak_times"), span).fetchall() if at
+    ]
     chosen = [moments[3], *gaps, *likely[:1]]
     if thorough:
         chosen += [*moments, *likely, *_on_named_dates(sandbox, nodes, delay), *_at_rows(sandbox, nodes)]

@@ -50,7 +50,7 @@ def _find_leak(sandbox: Sandbox, relations: dict[Node, Relation], trial: Cutoff)
         else:
             sandbox.rebuild(con, schema, list(relations), trial.at)
         # A meter is judged between its first and last readings. Outside them the full build has no origin.
-        running = statement("running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
+        running = statement("checks/running_meters").format(facts=f"{FULL}_facts", cutoff=cutoff)
         meters = among(first_column(con, running))
         last_step = instant(trial.at + timedelta(seconds=grid.horizon - grid.resolution))
         for node, relation in relations.items():
@@ -67,7 +67,7 @@ def _find_leak(sandbox: Sandbox, relations: dict[Node, Relation], trial: Cutoff)
 def _perturb(con: Connection, schema: str, cutoff: str, factor: int) -> None:
     """Copies the raw tables into `schema`, with every number that is not known at the cut-off changed."""
     con.execute(
-        statement("perturbed").format(raw=schema, facts=f"{FULL}_facts", cutoff=cutoff, factor=factor)
+        statement("checks/perturbed").format(raw=schema, facts=f"{FULL}_facts", cutoff=cutoff, factor=factor)
     )
     for name in (name for name, is_timed in raw_tables(con).items() if is_timed):
         types = Relation.describe(con, f"raw.{name}").types

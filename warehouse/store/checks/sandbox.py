@@ -59,7 +59,7 @@ class Sandbox:
         def make(node: Node) -> None:
             name = self.name(schema, node)
             if as_of and raw == "raw" and _can_be_cut(node) and node not in nodes:
-                cut = statement(f"cut_{node.name}").format(
+                cut = statement(f"checks/cut_{node.name}").format(
                     whole=self.name(FULL, node), facts=f"{schema}_facts"
                 )
                 con.execute(f"create or replace table {name} as {cut}")
@@ -111,7 +111,7 @@ def open_small_sandbox(tables: Tables, project: Project, nodes: Sequence[Node]) 
 
 
 def _ranked_meters(tables: Tables) -> list[str]:
-    return first_column(tables.con, statement("sandbox_meters").format(facts=tables.facts))
+    return first_column(tables.con, statement("checks/sandbox_meters").format(facts=tables.facts))
 
 
 def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]:
@@ -143,7 +143,7 @@ def _copy_facts(tables: Tables, con: Connection, meters: list[str], since: datet
         time = SOURCES.get(key, Source()).last_affected
         recent = f"{time} > {evaluate.instant(since)}" if time else "true"
         _copy(tables.con, f"{rows} where {own} and {recent}", con, key)
-    first, last = con.execute(statement("sandbox_span")).fetchall()[0]
+    first, last = con.execute(statement("checks/sandbox_span")).fetchall()[0]
     return Sandbox(con, tables.grid, first, last)
 
 

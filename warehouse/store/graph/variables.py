@@ -11,7 +11,7 @@ from warehouse.store.facts import Grid, has_readings
 
 def loaded_names(con: Connection) -> dict[str, list[str]]:
     """The weather variables, plans, periods and arrival times in the data, which shape shipped SQL."""
-    loaded = con.execute(statement("loaded_names"))
+    loaded = con.execute(statement("build/loaded_names"))
     return {
         key: found or [] for (key, *_), found in zip(loaded.description, loaded.fetchall()[0], strict=True)
     }

@@ -39,7 +39,10 @@ def write_docs(project: Project, options: BuildOptions, describe: Describe) -> P
         for node in models:
             is_feature = node.is_feature and node.definition.recipe == recipe
             entries.append(_model(empty, node, describe) | {"isFeature": is_feature})
-        contents = {"models": entries, "importances": con.execute(statement("docs_importances")).fetchall()}
+        contents = {
+            "models": entries,
+            "importances": con.execute(statement("inspect/importances")).fetchall(),
+        }
     template = jinja2.Template(Path(__file__).with_name("docs.html").read_text("utf-8"), autoescape=True)
     path = project.published / "docs.html"
     write_atomically(path, template.render(project=project.folder.name, contents=contents))

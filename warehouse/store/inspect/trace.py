@@ -82,7 +82,7 @@ class _Tracer:
         return reached
 
     def _trained(self, reached: set[str]) -> list[str]:
-        rows = self._con.execute(statement("trained_on")).fetchall()
+        rows = self._con.execute(statement("inspect/trained_on")).fetchall()
         trained = Ledger(self._con).nodes(version for _, version, _ in rows)
         current = {node.version for node in self._graph}
         by_run: dict[str, list[str]] = {}

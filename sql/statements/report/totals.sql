@@ -1,5 +1,5 @@
 -- One row per total and meter in it. Each commodity has a total, and so has each group. Neither counts a meter
--- that another of its meters already includes. The other report_ statements read this as `totals`.
+-- that another of its meters already includes. The other statements of the report read this as `totals`.
 select
     upper(commodity[1]) || commodity[2:] as total,
     false as is_group,

@@ -1,0 +1,2 @@
+-- Calendars and tables are rewritten whole.
+insert into changes (kind) values ($1);

@@ -1,0 +1,8 @@
+-- `changes` has one row per meter, station or other series and span that a load reaches.
+create or replace temp table changes (kind varchar, series varchar, opens timestamptz, closes timestamptz);
+create or replace temp view live_loads as
+select loads.load_id, files.source_id, sources.kind
+from loads.loads
+inner join loads.files on loads.file_id = files.file_id
+inner join loads.sources on files.source_id = sources.source_id
+where sources.is_active and not files.is_withdrawn and not loads.is_removed;

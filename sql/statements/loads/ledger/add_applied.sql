@@ -1,0 +1,1 @@
+insert into loads.applied values ($1);

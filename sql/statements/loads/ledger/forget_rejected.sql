@@ -1,0 +1,2 @@
+delete from loads.rejected
+where file_id = $1;

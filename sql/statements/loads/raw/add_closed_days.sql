@@ -1,0 +1,1 @@
+insert into raw.calendar select distinct meter_id, day, true from fresh;

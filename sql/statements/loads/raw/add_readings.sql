@@ -1,0 +1,1 @@
+insert into raw.readings select meter_id, ts, until, kwh from fresh;

@@ -1,0 +1,2 @@
+delete from raw.readings
+where rowid in (select row_id from fresh);

@@ -1,0 +1,1 @@
+insert into raw.{table} select * from fresh;

@@ -1,0 +1,1 @@
+select min(ts)::date from raw.readings;

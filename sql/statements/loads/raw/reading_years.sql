@@ -1,0 +1,1 @@
+select year(min(ts)), year(max(until)) from raw.readings;

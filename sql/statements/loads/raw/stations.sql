@@ -1,0 +1,1 @@
+select distinct station from raw.weather;

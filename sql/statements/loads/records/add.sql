@@ -1,0 +1,1 @@
+insert into loads.records by name select * from fresh;

@@ -1,0 +1,1 @@
+insert into misread by name select * from fresh;

@@ -1,0 +1,1 @@
+insert into placed by name select * from fresh;

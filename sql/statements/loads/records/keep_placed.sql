@@ -1,0 +1,2 @@
+insert into loads.records select * from placed;
+drop table placed;

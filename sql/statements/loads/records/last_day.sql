@@ -1,0 +1,2 @@
+select max(day(wall)) from loads.records
+where list_contains($1, file_id);

@@ -1,0 +1,2 @@
+select min(rowid), max(rowid) from loads.records
+where list_contains($1, file_id);

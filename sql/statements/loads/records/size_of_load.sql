@@ -1,0 +1,2 @@
+select count(ts) from loads.records
+where load_id = $1;

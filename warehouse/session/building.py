@@ -1,0 +1,49 @@
+"""Loading the sources and bringing the SQL models up to date, which each take transactions of their own."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from warehouse.config.project import Project
+from warehouse.database import connect, transaction
+from warehouse.session.access import built_tables
+from warehouse.sources.fetch.stations import refresh_weather
+from warehouse.sources.load.loader import load_sources
+from warehouse.store import deploy
+
+if TYPE_CHECKING:
+    pass
+
+
+def build(project: Project, options: deploy.BuildOptions) -> deploy.BuildResult:
+    """Loads the files, then builds and tests the SQL models and makes them live."""
+    with connect(project) as con:
+        load_sources(con, project)
+        with transaction(con):
+            return deploy.build(con, project, options)
+
+
+def ingest(project: Project, as_of: datetime | None = None, *, unattended: bool = False) -> list[str]:
+    """Fetches the weather that is due, loads what is new, and advances the live SQL models to it.
+
+    Only an unattended job fetches. It also builds a new project, advances to `as_of`, and goes on past a
+    source that fails: the failures' messages are returned. Any other job with `as_of` advances nothing.
+    Marts over runners' output are left for the job's own writes to bring up to date.
+    """
+    failures = refresh_weather(project) if unattended else []
+    with connect(project) as con:
+        failures += load_sources(con, project, keep_going=unattended)
+        deploy.upgrade(con, project)
+        with transaction(con):
+            if not unattended:
+                built_tables(con, project)
+            if unattended or not as_of:
+                deploy.advance(con, project, as_of)
+    return failures
+
+
+def upgrade(project: Project) -> None:
+    """Makes the shipped SQL of a newly installed metercast live, for a job that does not ingest."""
+    with connect(project) as con:
+        deploy.upgrade(con, project)

@@ -1,0 +1,61 @@
+"""Reading the feature store: its meters, features and marts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from warehouse.database import literal
+from warehouse.features import FeatureSet, FrameReader, edited_features, live_features
+from warehouse.session.access import Access
+from warehouse.store.graph.node import Node
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Store:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def meters(self) -> pl.DataFrame:
+        return self._access.read("frames/meters")
+
+    def meters_with_spans(self) -> pl.DataFrame:
+        """Adds known_until to `meters`. Neither it nor first_ts is moved by a stray reading."""
+        spans = self._access.read("frames/meter_spans")
+        return self.meters().drop("first_ts").join(spans, on="meter_id", maintain_order="left")
+
+    def steady_end(self) -> datetime | None:
+        """Where the trained meters' readings end, if the last month shows that this is no stray reading."""
+        return self._access.read("frames/steady_end").item()
+
+    def groups(self) -> dict[str, list[str]]:
+        """Gives the meters that count towards each group's total."""
+        members = self.mart("group_meters")
+        return {} if members is None else dict(members.group_by("group_id").agg("meter_id").rows())
+
+    def data_version(self) -> str:
+        return str(self._access.read("frames/data_version", self._access.tables.target).row(0))
+
+    def live_sql_models(self) -> dict[str, Node]:
+        return self._access.live_sql_models()
+
+    def build_features(self, recipe: str | None) -> FeatureSet:
+        return live_features(self._access.tables, self._access.project, recipe)
+
+    def old_and_new_features(self, recipe: str | None, variables: Mapping[str, Any]) -> list[FeatureSet]:
+        return edited_features(self._access.tables, self._access.project, recipe, variables)
+
+    def frames(
+        self, features: FeatureSet, meter_ids: Sequence[str], span: timedelta | None, *, last_only: bool
+    ) -> FrameReader:
+        return FrameReader(self._access.tables, features, meter_ids, span, last_only=last_only)
+
+    def mart(self, name: str, since: datetime | None = None) -> pl.DataFrame | None:
+        """Reads a live mart, with ts from `since` on. None if the project has turned it off."""
+        if (table := self._access.refreshed(name)) is None:
+            return None
+        recent = f"where ts >= {literal(since.isoformat())}::timestamptz" if since else ""
+        return self._access.con.sql(f"from {table} {recent}").pl()
