@@ -43,6 +43,24 @@ class Model(ABC):
     costly: ClassVar[bool] = False
     """It takes about a second per forecast, so a run that has it validates on fewer origins."""
 
+    is_calibrated: ClassVar[bool] = False
+    """Its own band is about right as it comes."""
+
+    takes_late_readings: ClassVar[bool] = False
+    """Its band widens by itself as the newest reading ages."""
+
+    days_needed: ClassVar[int | None] = None
+    """It can forecast a meter alone from so many days of readings, before there is anything to validate."""
+
+    prior_days: ClassVar[int] = 0
+    """It is trusted beforehand as much as if it had done best on so many days of validation."""
+
+    needs_modules: ClassVar[tuple[str, ...]] = ()
+    """The optional libraries without which it cannot be fitted."""
+
+    file_format: ClassVar[int] = 0
+    """Raise it when `load` can no longer use what `save` used to give. Older versions are then replaced."""
+
     seed: int = 0
 
     @abstractmethod

@@ -19,6 +19,9 @@ class FineTuned(Pretrained):
     """A later fit carries on from the last, for as long as the share of new data deserves."""
 
     needs_fit: ClassVar[bool] = True
+    needs_modules: ClassVar[tuple[str, ...]] = ("torch",)
+    days_needed: ClassVar[int | None] = None
+    prior_days: ClassVar[int] = 0
 
     max_batches: int = 80
     """Training grows with the square root of the data, up to this. More only overfits."""

@@ -30,6 +30,10 @@ class Pretrained(Model):
 
     pooled: ClassVar[bool] = True
     needs_fit: ClassVar[bool] = False
+    is_calibrated: ClassVar[bool] = True
+    takes_late_readings: ClassVar[bool] = True
+    days_needed: ClassVar[int | None] = 2
+    prior_days: ClassVar[int] = 10
     context_days: ClassVar[int] = WINDOW_DAYS + 1
     reads: ClassVar[tuple[str, ...]] = tuple(
         f"{name}_{when}" for name in WEATHER for when in ("now", "forecast")
