@@ -13,7 +13,7 @@ import duckdb
 from warehouse.errors import MetercastError
 from warehouse.files import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED_SQL = Path(__file__).resolve().parent.parent / "sql"
 
 
