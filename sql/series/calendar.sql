@@ -29,7 +29,8 @@ select
     days.weekday::tinyint as weekday,
     days.is_holiday,
     days.is_closed,
-    days.is_workday
+    days.is_workday,
+    days.is_declared_closed
 from {{ ref('calendar_days') }} as days
 inner join clocks on days.timezone = clocks.timezone and days.local_date = clocks.local_time::date
 where clocks.ts >= days.first_ts

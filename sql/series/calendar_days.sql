@@ -33,8 +33,9 @@ select
     days.first_ts,
     isodow(days.local_date) as weekday,
     public_holidays.day is not null as is_holiday,
-    coalesce(own.is_closed, shared.is_closed, is_holiday or weekday >= 6) as is_closed,
-    not (coalesce(own.is_closed, shared.is_closed, false) or is_holiday or weekday >= 6) as is_workday
+    coalesce(own.is_closed, shared.is_closed) as is_declared_closed,
+    coalesce(is_declared_closed, is_holiday or weekday >= 6) as is_closed,
+    not (coalesce(is_declared_closed, false) or is_holiday or weekday >= 6) as is_workday
 from days
 left join public_holidays on days.holidays = public_holidays.holidays and days.local_date = public_holidays.day
 left join declared as own on days.meter_id = own.meter_id and days.local_date = own.day

@@ -19,3 +19,4 @@ models:
       - {name: is_holiday, description: Whether the day is a public holiday.}
       - {name: is_closed, description: "What a calendar says, and otherwise true on weekends and public holidays."}
       - {name: is_workday, description: "Whether the day is neither closed, a weekend nor a public holiday."}
+      - {name: is_declared_closed, description: "What a calendar or a closure says of the day. NULL where none speaks."}

@@ -188,3 +188,24 @@ def test_a_word_among_the_ends_of_ranges_is_reported_and_loses_no_other_range(si
     text = "start,end,reason\n2024-01-05,2024-01-07,closed\n2024-02-01,ongoing,closed\n"
     assert "'ongoing' is not a time" in site.add(text, kind="calendar")
     assert site.rows("select count(*) from raw.calendar where is_closed") == [(3,)]
+
+
+def test_a_declared_day_is_told_from_an_ordinary_weekend_or_holiday(site):
+    site.add(hourly([1, 2], start="2024-12-20 00:00"), "--holidays", "ES", name="hall.csv")
+    site.add("date,open\n2024-12-21,yes\n2024-12-23,no\n2024-12-25,yes\n", kind="calendar")
+    site.run("add", "closure", "2024-12-22")
+    site.run("build")
+    days = site.rows(
+        "select day(local_date), is_declared_closed, is_closed from calendar "
+        "where local_hour = 12 and local_date between '2024-12-21' and '2024-12-28' order by ts"
+    )
+    assert days == [
+        (21, False, False),
+        (22, True, True),
+        (23, True, True),
+        (24, None, False),
+        (25, False, False),
+        (26, None, False),
+        (27, None, False),
+        (28, None, True),
+    ]
