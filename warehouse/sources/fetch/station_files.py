@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -19,6 +18,7 @@ from warehouse.files import write_atomically
 from warehouse.progress import count, say
 from warehouse.sources.fetch import services
 from warehouse.sources.fetch.client import Client
+from warehouse.zones import time_zone
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 _STAMP = "%Y-%m-%dT%H:%M:%SZ"
@@ -50,7 +50,7 @@ class StationFiles:
         for (year,), hours in past.group_by(pl.col("time").dt.year()):
             _merge(self.folder / f"observed-{year}.csv", hours)
         # The job that fetched it must be able to use it, from the start of the present interval.
-        local = self.now.astimezone(ZoneInfo(settings.timezone))
+        local = self.now.astimezone(time_zone(settings.timezone))
         issued = self.now - timedelta(minutes=local.minute, seconds=local.second) % settings.resolution
         ahead = rows.filter(pl.col("time").is_between(issued - HOUR, issued + reach, closed="right"))
         _merge(self.folder / f"forecasts-{issued:%Y-%m-%d}.csv", ahead.with_columns(issued=pl.lit(issued)))

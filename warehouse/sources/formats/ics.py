@@ -1,7 +1,6 @@
 """Reads iCalendar as ranges of days. An event counts only for the days that it takes up whole."""
 
 from datetime import date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
 import polars as pl
 import recurring_ical_events
@@ -10,6 +9,7 @@ from icalendar import Calendar
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
 from warehouse.sources.formats.table import Table, frame_table
+from warehouse.zones import time_zone
 
 _YEARS_AHEAD = 10
 
@@ -43,8 +43,8 @@ def _whole_days(start: date, end: date, zone: str) -> tuple[date, date]:
     if not isinstance(start, datetime) or not isinstance(end, datetime):
         return start, max(start, end - day)
     if start.tzname() == "UTC" and not start.time() == end.time() == time():
-        clock = datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
-        start, end = start.astimezone(clock), end.astimezone(clock)
+        start = start.astimezone(time_zone(zone))
+        end = end.astimezone(time_zone(zone))
         if start.time() == end.time() and not 2 < start.hour < 22:
             # Midnight in the next zone, where the calendar was made.
             start, end = (datetime.combine((at + day / 2).date(), time()) for at in (start, end))

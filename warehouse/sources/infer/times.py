@@ -2,8 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import datetime, timedelta
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from warehouse.sources.cells.stamps import RANGE_MARK, find_time_format, offset_
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.columns import Column, Sample, Settings, joined, names_of
 from warehouse.sources.infer.evidence import times as evidence
+from warehouse.zones import time_zone
 
 _PARTS = (
     "year|yyyy|yr|ano|jahr|annee|anno",
@@ -91,10 +91,7 @@ def check_clock(sample: Sample, settings: Settings, given: Settings) -> Settings
 
 def standard_time(zone: str) -> str:
     """The fixed offset that a zone keeps in winter."""
-    offsets = (
-        datetime(2024, month, 1, tzinfo=ZoneInfo(zone)).utcoffset() or timedelta(0) for month in (1, 7)
-    )
-    return _offset_zone(int(min(offsets).total_seconds()))
+    return _offset_zone(time_zone(zone).standard_offset)
 
 
 def _offset_zone(seconds: int) -> str:

@@ -4,26 +4,41 @@
 pass a row belongs to; elsewhere a fold above 0 is a duplicate. A series here is a `group`: see `with_groups`.
 """
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from warehouse.sources.frames import is_duplicated, per_distinct
+from warehouse.zones import time_zone
 
 DAY = 86400
 
 
 def localise(wall: pl.Expr, zone: str, *, later: bool = False) -> pl.Expr:
     """The instant in UTC of a local time, or NULL where the clock skipped it."""
-    if zone[0] in "+-":
-        offset = (int(zone[1:3]) * 3600 + int(zone[4:6]) * 60) * (1 if zone[0] == "+" else -1)
-        return wall - pl.duration(seconds=offset)
-    if zone == "UTC":
-        return wall
-    local = wall.dt.replace_time_zone(zone, ambiguous="latest" if later else "earliest", non_existent="null")
-    return local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    rules = time_zone(zone)
+    if not rules.changes:
+        return wall - pl.duration(seconds=rules.offsets[0])
+
+    def instants(walls: pl.Series) -> pl.Series:
+        first, second = (_offsets(walls, changes, rules.offsets) for changes in rules.wall_changes)
+        return pl.select(pl.when(first >= second).then(walls - (second if later else first))).to_series()
+
+    return wall.map_batches(instants, pl.Datetime("us"), is_elementwise=True)
 
 
 def local_time(instant: pl.Expr, zone: str) -> pl.Expr:
-    return instant.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    rules = time_zone(zone)
+
+    def walls(instants: pl.Series) -> pl.Series:
+        return instants + _offsets(instants, rules.changes, rules.offsets)
+
+    return instant.map_batches(walls, pl.Datetime("us"), is_elementwise=True)
+
+
+def _offsets(times: pl.Series, changes: Sequence[int], offsets: Sequence[int]) -> pl.Series:
+    places = pl.Series(changes, dtype=pl.Int64).search_sorted(times.dt.epoch("s"), side="right")
+    return (pl.Series(offsets) * 1_000_000).cast(pl.Duration("us")).gather(places)
 
 
 def is_repeated(wall: pl.Expr, zone: str) -> pl.Expr:
