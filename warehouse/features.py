@@ -22,7 +22,15 @@ if TYPE_CHECKING:
 
 SERIES = ("load_filled", "readings", "calendar")
 LONGEST_WINDOW = 4032
-_USUAL_SOURCES = {"raw.meters", "raw.readings", "raw.weather", "raw.calendar", "raw.holidays", "raw.groups"}
+_USUAL_SOURCES = {
+    "raw.meters",
+    "raw.readings",
+    "raw.weather",
+    "raw.calendar",
+    "raw.holidays",
+    "raw.groups",
+    "raw.weekends",
+}
 _USUAL_FEATURES = {
     "lag_window",
     "recent_load",

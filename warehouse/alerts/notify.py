@@ -1,9 +1,8 @@
 """Sends alerts by email, chat or webhook, through Apprise. No message here repeats an address."""
 
-import os
-import re
 from collections.abc import Iterator, Mapping
 
+from warehouse.config.alerts import with_secrets
 from warehouse.errors import MetercastError
 from warehouse.progress import count
 
@@ -15,7 +14,7 @@ def send(address: str, site: str, lines: Mapping[str, str]) -> Iterator[list[str
     """
     from apprise import Apprise, NotifyFormat, NotifyType
 
-    service = Apprise.instantiate(re.sub(r"\$\{(\w+)\}", _from_environment, address))
+    service = Apprise.instantiate(with_secrets(address))
     if service is None:
         raise MetercastError("it is not an Apprise address, such as mailto://... or jsons://HOST/PATH.")
     # Half of the limit leaves room for the title, and for the markup that a service adds.
@@ -25,12 +24,6 @@ def send(address: str, site: str, lines: Mapping[str, str]) -> Iterator[list[str
         if not Apprise(service).notify(body, title, NotifyType.WARNING, NotifyFormat.TEXT):
             raise MetercastError(f"the {service.service_name} delivery failed. The next `run` tries again.")
         yield keys
-
-
-def _from_environment(name: re.Match[str]) -> str:
-    if not os.environ.get(name[1]):
-        raise MetercastError(f"the environment variable {name[1]} is not set.")
-    return os.environ[name[1]]
 
 
 def _batches(lines: Mapping[str, str], room: int) -> Iterator[list[str]]:

@@ -5,13 +5,13 @@ import tomllib
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any, Self
-from zoneinfo import ZoneInfo
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from warehouse.config.alerts import AlertSettings
 from warehouse.config.section import Duration, Section, Zone, describe_problems
-from warehouse.config.settings import AlertSettings, RunSettings, TrainSettings
+from warehouse.config.settings import RunSettings, TrainSettings
 from warehouse.config.sources import (
     CalendarSource,
     FileSource,
@@ -22,6 +22,7 @@ from warehouse.config.sources import (
     WeatherSource,
 )
 from warehouse.errors import MetercastError
+from warehouse.zones import time_zone
 
 PROJECT_FILE = "metercast.toml"
 MEMORY_GB = 2.5
@@ -35,6 +36,7 @@ class ProjectSettings(Section):
     holidays: str | None = None
     simulated: bool = False
     memory_gb: float = Field(MEMORY_GB, ge=0.25)
+    quantiles: tuple[Annotated[float, Field(ge=0.01, le=0.99)], ...] = Field(default=(), max_length=99)
 
     @model_validator(mode="after")
     def _grid_is_supported(self) -> Self:
@@ -116,7 +118,7 @@ class Project:
         if not isinstance(moment, datetime):
             moment = datetime.combine(moment, time())
         if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=ZoneInfo(self.settings.timezone))
+            moment = moment.replace(tzinfo=time_zone(self.settings.timezone))
         return moment.astimezone(UTC)
 
 

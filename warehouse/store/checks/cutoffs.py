@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import product
 from typing import TypeVar
-from zoneinfo import ZoneInfo
 
 from warehouse.database import first_column, scalar, statement
 from warehouse.store.checks.sandbox import Sandbox, planted_gaps
 from warehouse.store.facts import SOURCES
 from warehouse.store.graph.node import Node, with_ancestors
 from warehouse.store.graph.tokens import tokenize
+from warehouse.zones import time_zone
 
 Item = TypeVar("Item")
 
@@ -107,7 +107,7 @@ def _dates_by_parts(text: str, first: date, last: date) -> Iterator[datetime]:
 
 def _on_named_dates(sandbox: Sandbox, nodes: Sequence[Node], delay: timedelta) -> Iterator[datetime]:
     named = named_dates(nodes, sandbox.first.date(), sandbox.last.date())
-    local = ZoneInfo(scalar(sandbox.con, "select min(timezone) from raw.meters"))
+    local = time_zone(scalar(sandbox.con, "select min(timezone) from raw.meters"))
     # A row's origin is one interval and any delay after the ts of its newest load, and SQL may name either.
     shifts = (timedelta(0), timedelta(seconds=sandbox.grid.resolution) + delay)
     for moment in named:
