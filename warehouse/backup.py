@@ -19,7 +19,7 @@ import duckdb
 from warehouse.config.project import PROJECT_FILE, Project, read_project
 from warehouse.database import SHIPPED_SQL, Connection, connect, first_column, literal, scalar, warehouse_file
 from warehouse.errors import MetercastError
-from warehouse.files import replacing
+from warehouse.files import files_under, replacing
 from warehouse.lock import job_lock
 from warehouse.migrations import stored_format
 from warehouse.progress import count
@@ -38,7 +38,7 @@ _PARQUET = {
     **{name: f"raw.{name}" for name in ("readings", "meters", "weather", "calendar", "plans")},
 }
 # These tables only ever grow, so a later state of one project has every value of these columns that it had.
-_GROWING = {
+_APPEND_ONLY = {
     "history": ("load", "load_id, loaded_at", "loads.loads"),
     "forecasts": ("forecast", "issued_at", "output.issued"),
     "models": ("model version", "run_id", "output.trained"),
@@ -135,7 +135,7 @@ def _lost_rows(con: Connection, folder: Path) -> Iterator[str]:
     if not (folder / "history.parquet").exists():
         names = (ARCHIVE, *(f"{name}.parquet" for name in _PARQUET))
         yield from (name for name in names if (folder / name).exists())
-    for name, (noun, column, table) in _GROWING.items():
+    for name, (noun, column, table) in _APPEND_ONLY.items():
         if (path := folder / f"{name}.parquet").exists():
             stored = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
             sql = f"select count(*) from (select {column} from {stored} except select {column} from {table})"
@@ -159,7 +159,9 @@ def _own_files(project: Project) -> Iterator[Path]:
     folder = project.folder
     yield folder / PROJECT_FILE
     if folder / "sql" != SHIPPED_SQL:
-        yield from _files(folder, "*.toml", "*.py", "sql/**/*", "seeds/**/*")
+        yield from _files(folder, "*.toml", "*.py")
+        yield from files_under(folder / "sql")
+        yield from files_under(folder / "seeds")
         for package in {path.parent for path in folder.glob("[!.]*/*.py")}:
             yield from _files(package, "**/*.py")
     for source in project.file.sources:

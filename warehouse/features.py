@@ -29,7 +29,7 @@ _USUAL_SOURCES = {
     "raw.calendar",
     "raw.holidays",
     "raw.groups",
-    "raw.weekends",
+    "raw.weekend_exceptions",
 }
 _USUAL_FEATURES = {
     "lag_window",

@@ -1,10 +1,50 @@
-"""Atomic file writes: a reader, or a job that follows a crash, finds the old file or the whole new one."""
+"""Safe file writes: a reader finds the old file or the whole new one, and nobody else's file is replaced."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from warehouse.errors import MetercastError, UsageError
+
+_OPENING_BYTES = 1_000_000
+
+
+def check_replaceable(path: Path, is_ours: Callable[[str], bool]) -> None:
+    """Refuses a path that holds a file, unless that is empty or `is_ours` recognises its opening text."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES).decode("utf-8", "replace")
+    if opening and not is_ours(opening):
+        raise UsageError(
+            f"{path} exists, and metercast did not write it, so it was left as it is. "
+            "Move it, or choose another place."
+        )
+
+
+def write_page(path: Path, html: str) -> None:
+    """Writes an HTML page. One that metercast wrote before is known by its first seven lines."""
+    head = html.strip().splitlines()[:7]
+
+    def is_ours(opening: str) -> bool:
+        return opening.strip().splitlines()[:7] == head
+
+    check_replaceable(path, is_ours)
+    write_atomically(path, html)
+
+
+def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yields the files in a folder and below it, through links too. Hidden ones are left out."""
+    if folder.is_symlink() and not folder.exists():
+        raise MetercastError(f"{folder} is a link to {folder.readlink()}, which is missing.")
+    if folder.is_file():
+        yield folder
+    elif folder.is_dir() and folder.resolve() not in above:
+        for path in sorted(folder.iterdir()):
+            if not path.name.startswith("."):
+                yield from files_under(path, above | {folder.resolve()})
 
 
 @contextmanager

@@ -56,8 +56,11 @@ def check_not_outdated(con: duckdb.DuckDBPyConnection, project: Project) -> None
 
 def mark_published(con: duckdb.DuckDBPyConnection, project: Project) -> None:
     [(newest,)] = con.execute(f"select max(micros) from ({_TIMES})").fetchall()
-    if newest:
-        write_atomically(project.published / _MARK, str(newest))
+    write_atomically(project.published / _MARK, str(newest or ""))
+
+
+def is_marked(project: Project) -> bool:
+    return (project.published / _MARK).exists()
 
 
 def check_not_damaged(project: Project, error: Exception) -> None:

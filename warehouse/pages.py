@@ -21,7 +21,7 @@ import plotly.io
 import polars as pl
 from plotly.offline import get_plotlyjs
 
-from warehouse.files import write_atomically
+from warehouse.files import write_page
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
@@ -93,7 +93,7 @@ class Page:
         return template.render(page=self, plotly=get_plotlyjs(), look=_LOOK.to_plotly_json())
 
     def write(self, path: Path) -> None:
-        write_atomically(path, self.render())
+        write_page(path, self.render())
 
 
 def label(text: object) -> str:

@@ -1,12 +1,26 @@
 -- One row per meter with live forecasts: whether its errors, or its level of use, have left their usual range.
 -- Both are judged on the last five whole days, so one odd day is not enough.
-with days as (
+-- A day counts only if the calendars have it as they had most of the same weekdays before, which a half term is not.
+with periods as (
+    select meters.meter_id, periods.day, list(distinct periods.name order by periods.name) as names
+    from {{ source('periods') }} as periods
+    inner join {{ source('meters') }} as meters on coalesce(periods.meter_id, meters.meter_id) = meters.meter_id
+    where periods.day between meters.as_of::date - 50 and meters.as_of::date
+    group by all
+),
+
+days as (
     select
-        daily.*,
-        (epoch_us(meters.as_of) // 1000000 - meters.delay_seconds) // 86400 - epoch_us(daily.ts) // 86400000000 as age
-    from {{ ref('daily_accuracy') }} as daily
-    inner join {{ source('meters') }} as meters on daily.meter_id = meters.meter_id
-    where daily.ts >= {{ plus_seconds('meters.as_of', '-meters.delay_seconds - 35 * 86400') }}
+        calendar.meter_id,
+        (epoch_us(meters.as_of) // 1000000 - meters.delay_seconds) // 86400 - epoch_us(calendar.ts) // 86400000000 as age,
+        concat(calendar.is_closed, periods.names::varchar) as kind,
+        daily.mae,
+        daily.mean_actual_kwh
+    from {{ ref('calendar_days') }} as calendar
+    inner join {{ source('meters') }} as meters on calendar.meter_id = meters.meter_id
+    left join periods on calendar.meter_id = periods.meter_id and calendar.local_date = periods.day
+    left join {{ ref('daily_accuracy') }} as daily on calendar.meter_id = daily.meter_id and calendar.ts = daily.ts
+    where calendar.ts between {{ plus_seconds('meters.as_of', '-meters.delay_seconds - 35 * 86400') }} and meters.as_of
 ),
 
 usual as (
@@ -15,11 +29,12 @@ usual as (
         recent.age,
         recent.mae,
         recent.mean_actual_kwh,
-        median(earlier.mean_actual_kwh) as usual_kwh
+        median(earlier.mean_actual_kwh) filter (where earlier.kind = recent.kind) as usual_kwh
     from days as recent
     left join days as earlier on recent.meter_id = earlier.meter_id and earlier.age - recent.age in (7, 14, 21, 28)
-    where recent.age between 1 and 5
+    where recent.age between 1 and 5 and recent.mae is not null
     group by all
+    having coalesce(avg((earlier.kind = recent.kind)::integer), 1) >= 0.5
 ),
 
 judged as (

@@ -1,5 +1,6 @@
 """Alerts: when they are raised, how they are recorded, and that each is sent once."""
 
+import base64
 import json
 import threading
 from datetime import timedelta
@@ -52,14 +53,38 @@ def test_lasting_waste_stays_open_and_counts_up_until_the_load_returns(tmp_path)
         found[day] = {row["meter_id"]: row for row in rows}
     assert [sorted(rows) for rows in found.values()] == [
         [],
-        ["always", "nights", "pair"],
-        ["always", "pair"],
+        ["always", "nights"],
+        ["always"],
         [],
     ]
     assert found[7]["always"]["excess_kwh"] == pytest.approx(15 * 24 * 7, rel=0.1)
     assert found[7]["nights"]["excess_kwh"] == pytest.approx(8 * 8 * 7, rel=0.15)
     assert found[20]["always"]["excess_kwh"] == pytest.approx(15 * 24 * 20, rel=0.1)
     assert found[20]["always"]["alert_id"] == found[7]["always"]["alert_id"]
+
+
+def test_each_wasted_kwh_is_in_one_alert_and_the_largest_comes_first(tmp_path):
+    rises = {0: 10, 7: 15, 14: 40}
+    extra = {ts: sum(kw for day, kw in rises.items() if ts >= FAULT + day * DAY) for ts in series(100)}
+    school = {ts: kwh + extra[ts] for ts, kwh in series(100).items()}
+    hall = {ts: kwh + 20 * (ts >= FAULT) for ts, kwh in series(100, seed=1).items()}
+    site(
+        tmp_path,
+        {"school": school, "main": {ts: school[ts] + hall[ts] for ts in hall}},
+        '[groups]\nall = "*"',
+    )
+    (tmp_path / "seeds").mkdir()
+    (tmp_path / "seeds" / "meter_details.csv").write_text("meter_id,parent\nschool,main\n")
+    metercast(tmp_path, "build", "--no-check", "--as-of", (FAULT + 21 * DAY).isoformat())
+    totals = "select meter_id, sum(excess_kwh) from alerts where kind = 'baseload' group by all"
+    assert dict(values(tmp_path, totals)) == {
+        "school": pytest.approx(24 * (10 * 21 + 15 * 14 + 40 * 7), rel=0.1),
+        "main": pytest.approx(24 * 20 * 21, rel=0.2),
+    }
+    excess = dict(values(tmp_path, "select alert_id, excess_kwh from alerts"))
+    listed = json.loads(metercast(tmp_path, "alerts", "--format", "json").stdout)
+    sizes = [excess[alert["alert_id"]] for alert in listed]
+    assert len(sizes) > 3 and sizes == sorted(sizes, reverse=True)
 
 
 def test_accepting_the_new_level_closes_the_alert_for_good(tmp_path):
@@ -118,6 +143,7 @@ def webhook(monkeypatch):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             status = 503 if self.path in server.down else 200
+            server.logins.append(self.headers["Authorization"])
             if status == 200:
                 server.received.append((self.path, body["message"]))
             self.send_response(status)
@@ -127,7 +153,9 @@ def webhook(monkeypatch):
             pass
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    server.received, server.down = [], set()
+    server.received = []
+    server.logins = []
+    server.down = set()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     threading.Thread(target=server.serve_forever, args=[0.01]).start()
     yield server
@@ -164,7 +192,36 @@ def test_an_alert_reaches_each_address_once_and_a_failure_costs_no_forecast(proj
     assert "CHAT is not set" in run(project, late, status=1)["failed"][0]["message"]
 
 
-def test_a_password_in_the_project_file_is_refused(tmp_path):
-    site(tmp_path, {"a": series(2)}, '[alerts]\nnotify = ["mailto://ana:s3cret@127.0.0.1"]')
-    message = metercast(tmp_path, "build", status=1).stderr
-    assert "environment variable" in message and "s3cret" not in message
+def test_a_password_from_the_environment_arrives_as_it_is(project, webhook, monkeypatch):
+    password = "ab%41c/d?#:&+ @e"
+    monkeypatch.setenv("PASSWORD", password)
+    host = f"127.0.0.1:{webhook.server_port}"
+    addresses = [f"json://ana:${{PASSWORD}}@{host}/a", f"json://{host}/b?user=ana&pass=${{PASSWORD}}"]
+    with (project / "metercast.toml").open("a") as file:
+        file.write(f"\n[alerts]\nnotify = {json.dumps(addresses)}\n")
+    run(project, END + 4 * DAY)
+    sent = [base64.b64decode(login.removeprefix("Basic ")).decode() for login in webhook.logins]
+    assert sent == [f"ana:{password}"] * 2
+
+
+@pytest.mark.parametrize(
+    ("address", "is_refused"),
+    [
+        ("mailto://ana:s3cret@127.0.0.1", True),
+        ("mailto://ana:s3cret/x@127.0.0.1?to=${TO}", True),
+        ("json://127.0.0.1/hook?+Authorization=s3cret", True),
+        ("slack://T1JJ3T3L2/A1BRTD4JD/s3cretdnlazkcOXrIdevi7FQ", True),
+        ("https://hooks.slack.com/services/T1JJ3T3L2/A1BRTD4JD/s3cretdnlazkcOXrIdevi7FQ", True),
+        ("slack://T1JJ3T3L2/A1BRTD4JD/s3cretdnlazkcOXrIdevi7FQ/${CHANNEL}", True),
+        ("tgram://123456789:s3cret_hijklmnop/123", True),
+        ("mailto://localhost:25?from=a@example.org", False),
+        ("mailto://ana:${PASSWORD}@localhost:25?to=a@example.org", False),
+        ("tgram://${TOKEN}/123", False),
+        ("discord://123456789/${TOKEN}", False),
+        ("slack://${TOKEN}/#estates", False),
+    ],
+)
+def test_only_a_secret_in_the_project_file_is_refused(tmp_path, address, is_refused):
+    site(tmp_path, {"a": series(1)}, f'[alerts]\nnotify = ["{address}"]')
+    message = metercast(tmp_path, "alerts", status=1).stderr
+    assert ("environment variable" in message) == is_refused and "s3cret" not in message

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.projects import series, write_project
+from tests.projects import series, write_project, write_readings
 from tests.results.estate import END, HOUR
 from tests.results.issuing import flat, issue
 from tests.running import metercast, query
@@ -109,3 +109,18 @@ def test_data_quality_counts_each_fault(tmp_path):
     assert (row["intervals"], row["ok"], row["missing"], row["spike"]) == (480, 473, 6, 1)
     assert (row["ok_share"], row["recent_ok_share"]) == pytest.approx((473 / 480, 166 / 168))
     assert row["longest_gap_hours"] == 5
+
+
+@pytest.mark.parametrize(
+    "declared", ["", "[closures]\nhalf_term = { first = 2024-04-15, last = 2024-04-19 }"]
+)
+def test_a_declared_half_term_is_no_drift(project, declared):
+    week = {ts: 20.0 + ts.hour % 3 for ts in series(5, start=at(15, month=4) - 2 * HOUR)}
+    write_readings(project, {"office": series(70, seed=50) | week})
+    with (project / "metercast.toml").open("a") as file:
+        file.write(declared)
+    metercast(project, "build", "--no-check", "--as-of", "2024-04-20T00:00Z")
+    usual = list(series(70).values())
+    issue(project, *(flat(at(1) + 24 * day * HOUR, usual[24 * day : 24 * day + 24]) for day in range(20, 50)))
+    drifting = values(project, "select meter_id from drift where is_drifting")
+    assert drifting == ([] if declared else [("office",)])

@@ -146,3 +146,12 @@ def test_tables_have_keys_and_indexes_and_a_schema_from_before_keys_gets_them(pr
         "select indexname::text from pg_indexes where schemaname = current_schema and tablename = 'readings'"
     )
     assert sorted(schema.rows(indexes)) == [("readings_pkey",), ("readings_ts_idx",)]
+
+
+def test_names_too_long_for_postgresql_are_shortened_and_kept_apart(project, schema):
+    long, table = "é" + "x" * 69, "t" * 70
+    for value in (1, 5):
+        write_sql(project, f"marts/{table}.sql", f'select {value} as "{long}_a", 2 as "{long}_b"')
+        metercast(project, "build", "--no-check")
+        schema.publish(project, "--table", table)
+        assert schema.rows(f"select * from {table}") == [(value, 2)]

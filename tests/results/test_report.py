@@ -1,11 +1,13 @@
+import re
 import shutil
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import plotly.graph_objects as go
 import pytest
 
-from tests.projects import START, series, write_project, write_readings
-from tests.results.estate import FORMULA, SCRIPT
+from tests.projects import START, ZONE, series, write_project, write_readings
+from tests.results.estate import END, FORMULA, HOUR, SCRIPT
 from tests.results.issuing import flat, issue
 from tests.running import metercast, query
 from warehouse.pages import Page, Section, label
@@ -151,3 +153,38 @@ def test_the_top_keeps_commodities_and_sub_meters_apart_and_fits_a_phone(tmp_pat
     figure = tab.locator("#section-4 .figure")
     toolbar, legend = (figure.locator(part).first.bounding_box() for part in (".modebar", ".legend"))
     assert toolbar["y"] + toolbar["height"] <= legend["y"]
+
+
+def table_rows(folder):
+    page = (folder / "published" / "report.html").read_text("utf-8").partition("<script>")[0]
+    return [re.findall(r"<td[^>]*>(.*?)</td>", row) for row in re.findall(r"<tr>.*?</tr>", page)]
+
+
+@pytest.mark.parametrize("measured_weekends", [0, 1])
+def test_this_month_fills_omitted_weekends_as_closed_days_and_waits_for_no_meter(tmp_path, measured_weekends):
+    def load(ts):
+        local = ts.astimezone(ZoneInfo(ZONE))
+        return 4.0 + 80 * (local.weekday() < 5 and 8 <= local.hour < 18) + ts.hour % 2 / 1000
+
+    def is_sent(ts):
+        return ts.astimezone(ZoneInfo(ZONE)).weekday() < 5 or (ts - START).days < 7 * measured_weekends
+
+    truth = {ts: load(ts) for ts in series(55)}
+    gas = {ts: kwh for ts, kwh in truth.items() if is_sent(ts)}
+    lagging = dict(list(truth.items())[: -3 * 24])
+    write_project(tmp_path, {"gas": gas, "lagging": lagging})
+    metercast(tmp_path, "build", "--no-check")
+    metercast(tmp_path, "report")
+    # From 1 to 24 April there are 18 weekdays.
+    [row] = (row for row in table_rows(tmp_path) if row[:1] == ["Electricity"])
+    assert float(row[1].replace(",", "")) == pytest.approx(2 * (24 * 96 + 18 * 800), abs=2)
+
+
+def test_a_meters_total_is_the_sum_of_expected_kwh(project):
+    issue(project, flat(END + HOUR, 100, band=50)._replace(p90=[350.0] * 24))
+    metercast(project, "report")
+    [total] = query(
+        project, "select sum(expected_kwh) as kwh from latest_forecasts where meter_id = 'office'"
+    )
+    assert total["kwh"] > 3000
+    assert ["office", f"{total['kwh']:,.0f}"] in [row[:2] for row in table_rows(project)]

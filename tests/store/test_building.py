@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -241,3 +242,16 @@ def test_help_loads_no_numerical_library():
     ).stdout
     assert "click" in loaded.split()
     assert not {"numpy", "polars", "duckdb", "torch", "pandas", "pyarrow"} & set(loaded.split())
+
+
+def test_a_linked_folder_of_sql_is_built_and_a_broken_link_is_an_error(pair, tmp_path):
+    shared = write_sql(tmp_path, "marts/linked.sql", "select 7 as n").parent
+    (shared / "loop").symlink_to(shared)
+    (pair / "sql").mkdir()
+    (pair / "sql" / "marts").symlink_to(shared)
+    metercast(pair, "build")
+    assert query(pair, "from linked") == [{"n": 7}]
+    metercast(pair, "backup", tmp_path / "backup")
+    assert "sql/marts/linked.sql" in zipfile.ZipFile(tmp_path / "backup" / "project.zip").namelist()
+    shared.rename(tmp_path / "moved")
+    assert "sql/marts is a link" in metercast(pair, "build", status=1).stderr

@@ -6,20 +6,23 @@ readers, or show an empty table to one that began earlier.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
 import adbc_driver_postgresql.dbapi as adbc
 
-from warehouse.database import Connection, identifier, literal, statement
+from warehouse.database import Connection, first_column, identifier, literal, statement
 from warehouse.errors import MetercastError, UsageError
 from warehouse.progress import say
 from warehouse.publishing.fingerprint import TableFingerprint
+from warehouse.store.graph.node import digest
 
 LEDGER = "_metercast_editions"
 """One row per table that metercast wrote in the schema, and the fingerprint that it holds."""
 _FILTERS = ("meter_id", "group_id", "origin", "ts", "local_date")
+_LONGEST_NAME_BYTES = 63
 _TYPES = {"VARCHAR": "text", "DOUBLE": "double precision", "TIMESTAMP": "timestamp without time zone"}
 
 
@@ -35,14 +38,31 @@ def check_url(url: str) -> None:
 def write_postgres(
     published: Connection, fingerprints: Mapping[str, TableFingerprint], url: str, schema: str, *, whole: bool
 ) -> None:
+    schema = _short_names([schema])[schema]
     try:
         with adbc.connect(url) as server, server.cursor() as cursor:
             held = _begin(cursor, schema)
+            short_names = _short_names(first_column(published, "show tables"))
             for name, fingerprint in fingerprints.items():
-                _Table(published, cursor, schema, name).update(fingerprint, held.get(name), whole=whole)
+                table = _Table(published, cursor, schema, name, short_names[name])
+                table.update(fingerprint, held.get(name), whole=whole)
             server.commit()
     except adbc.Error as error:
         raise MetercastError(f"Nothing was published to PostgreSQL: {str(error).strip()}") from None
+
+
+def _short_names(names: Sequence[str]) -> dict[str, str]:
+    """Cuts each name as PostgreSQL would. Where two would then be the same, a hash tells them apart."""
+
+    def cut(name: str, size: int) -> str:
+        return name.encode()[:size].decode(errors="ignore")
+
+    short = {name: cut(name, _LONGEST_NAME_BYTES) for name in names}
+    uses = Counter(short.values())
+    for name in names:
+        if short[name] != name and uses[short[name]] > 1:
+            short[name] = f"{cut(name, _LONGEST_NAME_BYTES - 7)}_{digest(name)[:6]}"
+    return short
 
 
 def _rows(cursor: Any, sql: str, *parameters: str) -> list[tuple]:
@@ -67,9 +87,15 @@ def _begin(cursor: Any, schema: str) -> dict[str, TableFingerprint]:
 
 
 class _Table:
-    def __init__(self, published: Connection, cursor: Any, schema: str, name: str) -> None:
-        self.published, self.cursor, self.schema, self.name = published, cursor, schema, name
-        self.qualified = f"{identifier(schema)}.{identifier(name)}"
+    def __init__(self, published: Connection, cursor: Any, schema: str, name: str, short_name: str) -> None:
+        self.published = published
+        self.cursor = cursor
+        self.schema = schema
+        self.name = name
+        self.short_name = short_name
+        self.qualified = f"{identifier(schema)}.{identifier(short_name)}"
+        self.described = published.execute(statement("publishing/columns"), [name]).fetchall()
+        self.columns = _short_names([column for column, *_ in self.described])
 
     def update(self, fingerprint: TableFingerprint, held: TableFingerprint | None, *, whole: bool) -> None:
         present = dict(_rows(self.cursor, statement("publishing/postgres_columns"), self.qualified))
@@ -82,9 +108,9 @@ class _Table:
             # Dropped first, because a column that has gone becomes NULL.
             if held and list(held.key) != list(fingerprint.key):
                 self._drop_key()
-            columns = self._shape(present)
+            self._shape(present)
             self._replace("true")
-            self._index(columns, fingerprint.key)
+            self._index([self.columns[column] for column in fingerprint.key])
         elif changed := fingerprint.changed_since(held):
             self._replace(fingerprint.rows_of(changed))
         else:
@@ -95,31 +121,36 @@ class _Table:
             (self.name, json.dumps(vars(fingerprint))),
         )
 
-    def _shape(self, present: Mapping[str, str]) -> list[str]:
-        """Adds and retypes columns, and gives their names. One that has gone stays, as a view may name it."""
-        run, table = self.cursor.execute, self.qualified
-        described = self.published.execute(statement("publishing/columns"), [self.name]).fetchall()
+    def _shape(self, present: Mapping[str, str]) -> None:
+        """Adds and retypes columns. One that has gone stays, as a view may name it."""
+        run = self.cursor.execute
+        table = self.qualified
         if not present:
             run(f"create table {table} ()")
-        for name, duckdb_type, comment, _ in described:
-            column, kind = identifier(name), _TYPES.get(duckdb_type, duckdb_type.lower())
+        for long_name, duckdb_type, comment, _ in self.described:
+            name = self.columns[long_name]
+            column = identifier(name)
+            kind = _TYPES.get(duckdb_type, duckdb_type.lower())
             if name not in present:
                 run(f"alter table {table} add column {column} {kind}")
             elif present[name] != kind:
                 run(f"alter table {table} alter column {column} type {kind} using null")
             run(f"comment on column {table}.{column} is {literal(comment or '')}")
-        run(f"comment on table {table} is {literal(described[0][-1] or '')}")
-        if gone := present.keys() - {name for name, *_ in described}:
+        run(f"comment on table {table} is {literal(self.described[0][-1] or '')}")
+        gone = present.keys() - self.columns.values()
+        if gone:
             say(f"{self.name} no longer has {', '.join(sorted(gone))}, which PostgreSQL keeps as NULL.")
-        return [name for name, *_ in described]
 
-    def _index(self, columns: Sequence[str], key: Sequence[str]) -> None:
+    def _index(self, key: Sequence[str]) -> None:
         """Adds the primary key, and an index on each usual filter, unless the table has them."""
         indexes = _rows(self.cursor, statement("publishing/postgres_indexes"), self.qualified)
         if key and not any(is_primary for _, is_primary, _ in indexes):
-            self.cursor.execute(f"alter table {self.qualified} add primary key ({', '.join(key)})")
-        for column in {*_FILTERS} & {*columns} - {*key[:1], *(first for _, _, first in indexes)}:
-            self.cursor.execute(f"create index on {self.qualified} ({column})")
+            listed = ", ".join(map(identifier, key))
+            self.cursor.execute(f"alter table {self.qualified} add primary key ({listed})")
+        indexed = {*key[:1], *(first for _, _, first in indexes)}
+        for column in _FILTERS:
+            if column in self.columns and column not in indexed:
+                self.cursor.execute(f"create index on {self.qualified} ({column})")
 
     def _drop_key(self) -> None:
         for name, is_primary, _ in _rows(
@@ -130,5 +161,10 @@ class _Table:
 
     def _replace(self, condition: str) -> None:
         self.cursor.execute(f"delete from {self.qualified} where {condition}")
-        rows = self.published.sql(f"from {identifier(self.name)} where {condition}").to_arrow_reader(100_000)
-        self.cursor.adbc_ingest(self.name, rows, mode="append", db_schema_name=self.schema)
+        listed = ", ".join(
+            f"{identifier(name)} as {identifier(short)}" for name, short in self.columns.items()
+        )
+        rows = self.published.sql(f"select {listed} from {identifier(self.name)} where {condition}")
+        self.cursor.adbc_ingest(
+            self.short_name, rows.to_arrow_reader(100_000), mode="append", db_schema_name=self.schema
+        )

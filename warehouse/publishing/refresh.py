@@ -15,7 +15,8 @@ import duckdb
 from warehouse.config.project import Project
 from warehouse.database import Connection, connect, identifier, literal, transaction, warehouse_file
 from warehouse.errors import MetercastError
-from warehouse.integrity import mark_published
+from warehouse.files import check_replaceable
+from warehouse.integrity import is_marked, mark_published
 from warehouse.publishing.drafts import Drafts, draft_folder, stamp
 from warehouse.publishing.fingerprint import TableFingerprint, file_of, take_fingerprint
 from warehouse.publishing.spare import keep_spare, take_spare
@@ -26,6 +27,7 @@ from warehouse.store.facts import Grid
 
 Fingerprints = Mapping[str, TableFingerprint]
 _RECORD, _SPARE_RECORD = "published.json", "spare.json"
+_PART_FILES = "????-??*.parquet"
 
 
 def published_file(project: Project) -> Path:
@@ -44,6 +46,7 @@ def publish(project: Project, *, whole: bool = False) -> None:
         marts = published_tables(con, project)
         tables, draft = Tables(con, Grid.of(project)), drafts.new(target)
         recorded, earlier = read_record(project)
+        _check_names_are_free(project, marts, earlier)
         in_draft = {} if whole else _start_draft(project, draft, recorded, earlier)
         reusable = earlier if in_draft else {}
         fingerprints = {mart.name: take_fingerprint(tables, mart, reusable.get(mart.name)) for mart in marts}
@@ -71,6 +74,20 @@ def _explaining(project: Project) -> Iterator[None]:
             f"Could not publish to {project.published}: {error}. What was published before still stands. "
             "Check the free space and the folder's permissions, then run `metercast publish`."
         ) from None
+
+
+def _check_names_are_free(project: Project, marts: Sequence[PublishedTable], earlier: Fingerprints) -> None:
+    """Refuses to publish a table for the first time over files of its name."""
+    # With the record lost, a folder that was published to is still known by its mark.
+    if not earlier and is_marked(project):
+        return
+    paths = [] if earlier else [published_file(project)]
+    for mart in marts:
+        if mart.name not in earlier:
+            paths.append(project.published / f"{mart.name}.parquet")
+            paths.extend((project.published / mart.name).glob(_PART_FILES))
+    for path in paths:
+        check_replaceable(path, lambda _: False)
 
 
 def read_record(
@@ -194,7 +211,7 @@ def _swap(
     drafts.put_in_place()
     log.unlink(missing_ok=True)
     divided = (project.published / name for name, fingerprint in fingerprints.items() if fingerprint.time)
-    days = {path for folder in divided for path in folder.glob("????-??*.parquet")}
+    days = {path for folder in divided for path in folder.glob(_PART_FILES)}
     for path in (files(earlier) | days) - files(fingerprints):
         path.unlink(missing_ok=True)
     _write_record(project, file_stamp, fingerprints)

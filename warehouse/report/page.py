@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -13,6 +12,8 @@ from warehouse.pages import Choice, Note, Page, Part, Section, Table, Tiles
 from warehouse.progress import count
 from warehouse.report import charts, summary
 from warehouse.report.contents import Contents, read_contents
+from warehouse.sources.inputs import check_not_inputs
+from warehouse.zones import time_zone
 
 _LISTED_GROUPS = 50
 _NO_BACKTEST = "This meter has no backtest. Training makes one, given enough readings."
@@ -40,6 +41,7 @@ _LEADERBOARD_COLUMNS = {
 
 def write_report(project: Project, path: Path | None = None, meter_ids: Sequence[str] = ()) -> Path:
     path = path or project.published / "report.html"
+    check_not_inputs(project, [path])
     page = _page(project, read_contents(project, meter_ids))
     try:
         page.write(path)
@@ -51,7 +53,7 @@ def write_report(project: Project, path: Path | None = None, meter_ids: Sequence
 def _page(project: Project, contents: Contents) -> Page:
     settings = project.settings
     hours = f"{settings.horizon.total_seconds() / 3600:g} hours"
-    now = datetime.now(ZoneInfo(settings.timezone))
+    now = datetime.now(time_zone(settings.timezone))
     written = f"Written {now:%Y-%m-%d %H:%M %Z}."
     about = "The last 28 days of the test period, each interval as it was forecast furthest ahead."
     sections = [

@@ -60,3 +60,4 @@ listed as (
 
 select listed.* from listed
 anti join {{ source('output', 'alerts') }} as history on listed.alert_id = history.alert_id and history.accepted_at is not null
+order by abs(listed.excess_kwh) desc nulls last, listed.meter_id, listed.kind, listed.ts

@@ -1,4 +1,5 @@
--- One row per rise in night load that is still going on, with the energy that it has cost so far.
+-- One row per rise in night load that is still going on, with the energy that it has cost so far. No kWh is in
+-- two rows: a later rise, or the alert of a meter inside this one, takes its own part.
 {{ config(tags='private') }}
 
 -- Each hour of the day is set beside the same hour on days of its kind, in the four weeks before the rise.
@@ -28,10 +29,10 @@ by_hour as (
         rises.reference_kw,
         rises.night_kw,
         sum(hours.excess_kwh) as excess_kwh,
-        sum(hours.intervals) / {{ var('steps_per_hour') }} * (rises.night_kw - rises.reference_kw) as full_kwh
+        sum(hours.intervals) / {{ var('steps_per_hour') }} * (rises.mean_kw - rises.reference_kw) as full_kwh
     from hours
     inner join {{ ref('baseload_rises') }} as rises using (meter_id, starts_on)
-    group by hours.meter_id, hours.starts_on, rises.reference_kw, rises.night_kw, hours.local_hour
+    group by hours.meter_id, hours.starts_on, rises.reference_kw, rises.night_kw, rises.mean_kw, hours.local_hour
 ),
 
 -- A busy day is not waste. So an hour counts only if it shows half of the night's rise, and for no more than all of it.
@@ -44,18 +45,48 @@ costs as (
         sum(if(excess_kwh > full_kwh / 2, least(excess_kwh, full_kwh), 0)) as excess_kwh
     from by_hour
     group by all
+),
+
+dated as (
+    select costs.*, costs.starts_on::timestamp at time zone zones.timezone as ts
+    from costs
+    inner join (select distinct meter_id, timezone from {{ ref('alert_subjects') }}) as zones using (meter_id)
+),
+
+-- The first rise that is still open covers all of the later ones.
+wholes as (
+    select meter_id, 'baseload' as kind, min(ts) as ts, 'infinity'::timestamptz as ends_at, max(excess_kwh) as excess_kwh
+    from dated
+    group by meter_id
+),
+
+shares as ({{ with_own_share('wholes') }}),
+
+layers as (
+    select
+        dated.meter_id,
+        dated.starts_on,
+        dated.ts,
+        dated.reference_kw,
+        least(dated.night_kw, lead(dated.reference_kw) over by_date) as night_kw,
+        shares.own_share,
+        shares.own_share * greatest(dated.excess_kwh - coalesce(max(dated.excess_kwh) over later, 0), 0) as excess_kwh
+    from dated
+    inner join shares on dated.meter_id = shares.meter_id
+    window
+        by_date as (partition by dated.meter_id order by dated.starts_on),
+        later as (by_date rows between 1 following and unbounded following)
 )
 
 select
-    costs.meter_id,
+    meter_id,
     'baseload' as kind,
-    costs.starts_on::varchar as occasion,
-    costs.starts_on::timestamp at time zone subjects.timezone as ts,
-    costs.excess_kwh,
+    starts_on::varchar as occasion,
+    ts,
+    excess_kwh,
     true as is_open,
     printf(
-        'Night load has been %.1f kW since %s, up from %.1f kW. That is %.0f kWh extra so far.',
-        costs.night_kw, costs.starts_on::varchar, costs.reference_kw, costs.excess_kwh
+        'Night load rose from %.1f kW to %.1f kW on %s. That is %.0f kWh extra so far%s.',
+        reference_kw, night_kw, starts_on::varchar, excess_kwh, if(own_share < 1, ', beyond the alerts of its meters', '')
     ) as message
-from costs
-inner join (select distinct meter_id, timezone from {{ ref('alert_subjects') }}) as subjects using (meter_id)
+from layers

@@ -46,6 +46,7 @@ select
         where later.has_three and later.highest_kw <= rises.reference_kw + {{ rise }} / 2 * abs(rises.reference_kw)
     ) as ends_on,
     rises.reference_kw,
+    avg(later.kw) as mean_kw,
     median(later.kw) as night_kw
 from rises
 inner join compared as later on rises.meter_id = later.meter_id and rises.local_date <= later.local_date

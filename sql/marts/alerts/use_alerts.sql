@@ -39,20 +39,31 @@ spells as (
         epoch(ts)::bigint // {{ var('resolution_seconds') }}
         - row_number() over (partition by meter_id, kind order by ts) as spell
     from outside
+),
+
+notable as (
+    select
+        meter_id,
+        kind,
+        min(ts) as ts,
+        {{ plus_seconds('max(ts)', var('resolution_seconds')) }} as ends_at,
+        sum(excess_kwh) as excess_kwh
+    from spells
+    group by meter_id, kind, spell
+    having
+        max(miss) >= {{ var('alert_band_widths', 3) }}
+        and abs(sum(excess_kwh)) >= {{ var('alert_day_share', 0.05) }} * max(day_kwh)
 )
 
 select
     meter_id,
     kind,
-    min(ts) as ts,
-    {{ plus_seconds('max(ts)', var('resolution_seconds')) }} as ends_at,
-    sum(excess_kwh) as excess_kwh,
+    ts,
+    ends_at,
+    shared.excess_kwh * own_share as excess_kwh,
     printf(
-        'Used %.1f kWh %s than forecast in %g h.',
-        abs(sum(excess_kwh)), if(kind = 'high_use', 'more', 'less'), count(*) / {{ var('steps_per_hour') }}
+        'Used %.1f kWh %s than forecast in %g h%s.',
+        abs(shared.excess_kwh * own_share), if(kind = 'high_use', 'more', 'less'), (epoch(ends_at) - epoch(ts)) / 3600,
+        if(own_share < 1, ', beyond the alerts of its meters', '')
     ) as message
-from spells
-group by meter_id, kind, spell
-having
-    max(miss) >= {{ var('alert_band_widths', 3) }}
-    and abs(sum(excess_kwh)) >= {{ var('alert_day_share', 0.05) }} * max(day_kwh)
+from ({{ with_own_share('notable') }}) as shared

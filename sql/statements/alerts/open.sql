@@ -11,4 +11,4 @@ select
 from main.alerts
 left join output.alerts as history on alerts.alert_id = history.alert_id
 where alerts.is_open or is_new
-order by alerts.meter_id, alerts.kind, alerts.ts
+order by abs(alerts.excess_kwh) desc nulls last, alerts.meter_id, alerts.kind, alerts.ts

@@ -8,4 +8,4 @@ where
         history.closed_at is null
         or history.ts > (select max(checked_at) from main.meter_status) - interval 7 days
     )
-order by history.raised_at, history.meter_id, history.kind, history.ts
+order by abs(history.excess_kwh) desc nulls last, history.raised_at, history.meter_id, history.kind, history.ts

@@ -1,4 +1,4 @@
--- One row per alert: peaks, then lasting waste and silent meters, then the newest of the rest. A group's times
+-- One row per alert: peaks, then the others by their energy, the largest first, and then by time. A group's times
 -- are in zone $1.
 select
     alerts.meter_id as "Meter",
@@ -10,5 +10,5 @@ select
 from alerts
 left join meters using (meter_id)
 order by
-    list_position(['peak', 'baseload', 'silent'], alerts.kind) nulls last,
-    alerts.chance desc, alerts.ts desc, alerts.meter_id asc
+    alerts.chance desc nulls last, abs(alerts.excess_kwh) desc nulls last,
+    alerts.ts desc, alerts.meter_id asc

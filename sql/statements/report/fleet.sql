@@ -1,6 +1,6 @@
 -- One row per meter, those that most need a look first: its forecast, its accuracy and its alerts.
 with ahead as (
-    select meter_id, min(origin) as origin, sum(kwh) as kwh, max(kwh) as peak_kwh from latest_forecasts
+    select meter_id, min(origin) as origin, sum(expected_kwh) as kwh, max(kwh) as peak_kwh from latest_forecasts
     group by meter_id
 ),
 

@@ -3,10 +3,8 @@
 with totals as ({totals}),
 
 newest as (
-    select min(((last_reading_ts + to_minutes(resolution_minutes)) at time zone timezone)::date) - 1 as last_day
+    select max(((last_reading_ts + to_minutes(resolution_minutes)) at time zone timezone)::date) - 1 as last_day
     from meters
-    -- A meter that stopped over a week before the others does not hold them back.
-    where last_reading_ts > (select max(last_reading_ts) from meters) - interval 7 days
 ),
 
 used as (
@@ -14,12 +12,11 @@ used as (
         meter_id,
         newest.last_day,
         year(calendar.local_date) = year(newest.last_day) as is_this_year,
-        sum(coalesce(readings.kwh, filled.kwh)) as kwh,
+        sum(estimates.kwh) as kwh,
         count(*) as intervals,
-        count(readings.kwh) as measured
-    from readings
+        count(*) filter (where estimates.basis = 'measured') as measured
+    from best_estimates as estimates
     inner join calendar using (meter_id, ts)
-    inner join load_filled as filled using (meter_id, ts)
     inner join newest
         on
             month(calendar.local_date) = month(newest.last_day)

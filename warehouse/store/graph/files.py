@@ -9,7 +9,7 @@ from pathlib import Path
 from warehouse.config.project import Project
 from warehouse.database import SHIPPED_SQL
 from warehouse.errors import MetercastError, UsageError, suggest
-from warehouse.files import write_atomically
+from warehouse.files import files_under, write_atomically
 from warehouse.store.graph.node import digest
 
 SHIPPED = SHIPPED_SQL.parent
@@ -63,9 +63,9 @@ def yaml_files(folder: Path) -> list[SqlFile]:
 
 
 def _find(folder: Path, within: str, *endings: str) -> Iterator[SqlFile]:
-    for path in sorted(path for path in (folder / within).rglob("*") if path.suffix.lower() in endings):
-        if "/." not in (label := path.relative_to(folder).as_posix()):
-            yield SqlFile(path, label)
+    for path in files_under(folder / within):
+        if path.suffix.lower() in endings:
+            yield SqlFile(path, path.relative_to(folder).as_posix())
 
 
 def files_digest(folder: Path) -> str:

@@ -11,7 +11,7 @@ import jinja2
 from warehouse.config.project import Project
 from warehouse.database import statement
 from warehouse.errors import MetercastError
-from warehouse.files import write_atomically
+from warehouse.files import write_page
 from warehouse.store.checks.data_tests import has_grain
 from warehouse.store.checks.empty_warehouse import EmptyWarehouse, open_empty_warehouse
 from warehouse.store.deploy import BuildOptions
@@ -45,7 +45,7 @@ def write_docs(project: Project, options: BuildOptions, describe: Describe) -> P
         }
     template = jinja2.Template(Path(__file__).with_name("docs.html").read_text("utf-8"), autoescape=True)
     path = project.published / "docs.html"
-    write_atomically(path, template.render(project=project.folder.name, contents=contents))
+    write_page(path, template.render(project=project.folder.name, contents=contents))
     return path
 
 
