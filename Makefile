@@ -31,7 +31,7 @@ lint: .venv/installed
 # Rewrites requirements.txt from the newest releases that pyproject.toml allows.
 pins:
 	$(PYTHON) -m venv --clear .venv/pins
-	.venv/pins/bin/python -m pip install -q ".[cluster,dev]"
+	.venv/pins/bin/python -m pip install -q ".[cluster,dev,torch]"
 	.venv/pins/bin/python -m pip list --format freeze --exclude metercast --exclude pip \
 		| sed -e 's/+cpu//' -e 's/^xgboost-cpu==\(.*\)/&; sys_platform != "darwin"\nxgboost==\1; sys_platform == "darwin"/' \
 		| grep -v -E '^(nvidia|cuda|triton)' > requirements.txt

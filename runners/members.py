@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,26 +24,61 @@ NOT_FINITE = "its forecast was not a finite number"
 
 @dataclass(frozen=True)
 class Member:
-    """An estimator's name and settings. Its class's attributes are copied, so that no import is needed."""
+    """An estimator's name and settings. Its `Model` tags are copied, so that reading them imports nothing."""
 
     name: str
     settings: Mapping[str, Any] = field(hash=False)
     pooled: bool
     context_days: int
     costly: bool
-    starts_from: str | None = None
     needs_fit: bool = True
     reads: Sequence[str] | None = field(default=None, hash=False)
+    runs_in_passes: bool = False
+    is_calibrated: bool = False
+    takes_late_readings: bool = False
+    days_needed: int | None = None
+    prior_days: int = 0
+    file_format: int = 0
+
+    @classmethod
+    def of(cls, name: str, settings: Mapping[str, Any]) -> Member:
+        """Makes a member with the tags of the estimator as it is now installed."""
+        model = make_estimator(name, settings)
+        tags = {tag.name: getattr(model, tag.name) for tag in fields(cls)[2:]}
+        if ":" in name:
+            # A user's subclass of a shipped estimator may well read more than its parent does.
+            tags["reads"] = vars(type(model)).get("reads")
+        return cls(name, settings, **tags)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Member:
+        """Passes over any tag that this version of metercast does not have."""
+        return cls(**{tag.name: stored[tag.name] for tag in fields(cls) if tag.name in stored})
 
     @contextmanager
     def estimator(self, threads: int, files: Files | None = None) -> Iterator[Model]:
         """Makes the estimator, restores it from `files` if given, and limits its threads for the block."""
         model = make_estimator(self.name, self.settings)
-        # Only now are the estimator's libraries imported, and their thread pools there to be limited.
-        with torch_threads(threads), threadpool_limits(threads):
+        with limited_threads(threads):
             if files is not None:
                 model.load(files)
             yield model
+
+
+Members = Mapping[str, Member]
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """Limits the libraries that have been imported, so make the estimator first."""
+    with torch_threads(count), threadpool_limits(count):
+        yield
+
+
+def earliest_member(members: Members, among: Iterable[str]) -> Member | None:
+    """Of the members named, gives the one that can forecast a meter alone from the least history."""
+    able = [members[name] for name in among if members[name].days_needed is not None]
+    return min(able, key=lambda member: member.days_needed or 0, default=None)
 
 
 def features_read(features: FeatureSet, members: Iterable[Member], also: Iterable[str] = ()) -> FeatureSet:

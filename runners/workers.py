@@ -28,7 +28,6 @@ class Failure:
     """What a task gives in place of its result, so that one meter's fault leaves the others be."""
 
     message: str
-    needs_retrain: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,11 @@ class Workers:
 
 @contextmanager
 def start_workers(count: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    count = count or cores()
     if scheduler:
         with _cluster(scheduler) as workers:
             yield workers
-    elif (count := count or cores()) == 1:
+    elif count == 1:
         yield Workers(cores=cores())
     else:
         from loky.backend import get_context
@@ -102,7 +102,7 @@ def _attempt(task: Callable[..., Any], threads: int) -> Any:
     try:
         return task(threads=threads)
     except DamagedVersionError as error:
-        return Failure(str(error), needs_retrain=True)
+        return Failure(str(error))
     except MetercastError:
         raise
     except Exception as error:

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,15 @@ OUT_OF_MEMORY = (
 )
 # DuckDB words a lock in one way on Linux and macOS, and in another on Windows.
 _LOCKED = re.compile("Conflicting lock is held|File is already open in|used by another process")
-_kept: dict[Path, list[Connection]] = {}
-"""By warehouse that is to be kept open: its connection, once there is one."""
 _HOLDER = re.compile(r"(?:held|already open) in\s*(.*?PID \d+\)?)")
+
+
+@dataclass(frozen=True)
+class OpenProject(Project):
+    """A project whose connections share one opening of the file, and so its cache and one checkpoint."""
+
+    opened: list[Connection] = field(default_factory=list, compare=False)
+    """That opening, from the first `connect` until `let_go`."""
 
 
 def warehouse_file(project: Project) -> Path:
@@ -67,9 +74,7 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
         if read_only:
             raise not_built(project.folder)
     try:
-        if (kept := _kept.get(path)) == []:
-            kept.append(_open_checked(project, read_only=False))
-        with closing(_cursor(kept[0]) if kept else _open_checked(project, read_only)) as con:
+        with closing(_connection(project, read_only)) as con:
             yield con
     except duckdb.OutOfMemoryException:
         raise MetercastError(f"A query {OUT_OF_MEMORY}") from None
@@ -82,25 +87,29 @@ def connect(project: Project, *, read_only: bool = False) -> Iterator[Connection
 
 
 @contextmanager
-def keeping_open(project: Project, *, keep: bool = True) -> Iterator[None]:
-    """Has the block's connections share one opening of the file, and so its cache and one checkpoint.
-
-    An inner block with `keep=False` lets go of the file, for a long computation or a wait on the network.
-    """
-    path = warehouse_file(project)
-    was_kept = path in _kept
-
-    def switch(to_kept: bool) -> None:
-        for con in _kept.pop(path, ()):
-            con.close()
-        if to_kept:
-            _kept[path] = []
-
-    switch(keep)
+def kept_open(project: Project) -> Iterator[OpenProject]:
+    """Gives the project as an `OpenProject`, and lets go of the file at the end of the block."""
+    shared = OpenProject(project.folder, project.file)
     try:
-        yield
+        yield shared
     finally:
-        switch(was_kept)
+        let_go(shared)
+
+
+def let_go(project: Project) -> Project:
+    """Frees the file for other processes, before a long computation or a wait on the network.
+
+    The project that it gives holds the file only within each `connect`.
+    """
+    if isinstance(project, OpenProject) and project.opened:
+        project.opened.pop().close()
+    return Project(project.folder, project.file)
+
+
+@contextmanager
+def keeping_open(project: Project, *, keep: bool) -> Iterator[None]:
+    let_go(project)
+    yield
 
 
 @contextmanager
@@ -113,7 +122,10 @@ def transaction(con: Connection, *, keep: bool = True) -> Iterator[None]:
         with suppress(duckdb.Error):
             con.rollback()
         raise
-    con.commit() if keep else con.rollback()
+    if keep:
+        con.commit()
+    else:
+        con.rollback()
 
 
 @cache
@@ -143,8 +155,12 @@ def among(meter_ids: Iterable[str]) -> str:
     return f"meter_id in ({', '.join(map(literal, meter_ids)) or 'null'})"
 
 
-def _cursor(con: Connection) -> Connection:
-    return con.cursor().execute("set enable_progress_bar = false")
+def _connection(project: Project, read_only: bool) -> Connection:
+    if not isinstance(project, OpenProject):
+        return _open_checked(project, read_only)
+    if not project.opened:
+        project.opened.append(_open_checked(project, read_only=False))
+    return project.opened[0].cursor().execute("set enable_progress_bar = false")
 
 
 def _open_checked(project: Project, read_only: bool) -> Connection:

@@ -4,7 +4,6 @@ import tomllib
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import click
 
@@ -14,6 +13,7 @@ from warehouse.commands.options import as_of_option, current_project
 from warehouse.config.durations import parse_duration
 from warehouse.printing import print_frame
 from warehouse.progress import count, say
+from warehouse.zones import time_zone
 
 
 def _parse_space(
@@ -158,7 +158,7 @@ def explain(meter_id: str, as_of: datetime | None, style: str) -> None:
     project = current_project()
     found, settings = explain(project, meter_id, as_of), project.settings
     tell = click.echo if style == "table" else say
-    zone = ZoneInfo(settings.timezone)
+    zone = time_zone(settings.timezone)
     tell(
         f"{meter_id}{' (simulated)' if settings.simulated else ''}: {found.kwh:,.1f} kWh in the "
         f"{settings.horizon.total_seconds() / 3600:g} hours from "

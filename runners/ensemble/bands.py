@@ -41,6 +41,17 @@ class Spread:
     def scaled(self, below: Values, above: Values) -> "Spread":
         return Spread(self.kwh, self.below * below, self.above * above)
 
+    def where(self, chosen: np.ndarray, other: "Spread") -> "Spread":
+        """Takes this spread at the chosen origins, and the other at the rest."""
+        return Spread(
+            np.where(chosen[:, None], self.kwh, other.kwh),
+            np.where(chosen[:, None], self.below, other.below),
+            np.where(chosen[:, None], self.above, other.above),
+        )
+
+    def at(self, origins: np.ndarray | slice) -> "Spread":
+        return Spread(self.kwh[origins], self.below[origins], self.above[origins])
+
 
 @dataclass(frozen=True)
 class Band:
@@ -64,7 +75,8 @@ class Band:
         is_running = (np.nan_to_num(actual) != 0).any(axis=1)
         if not is_running.any():
             return cls.neutral(actual.shape[1])
-        spread, actual = Spread(*(each[is_running] for each in vars(spread).values())), actual[is_running]
+        spread = spread.at(is_running)
+        actual = actual[is_running]
         error = actual - spread.kwh
         sides = np.maximum(
             [np.nanquantile(side, 0.9) for side in (-error / spread.below, error / spread.above)], 1e-3

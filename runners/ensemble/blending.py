@@ -7,15 +7,14 @@ import numpy as np
 
 from runners.ensemble.bands import Band, Spread
 from runners.ensemble.weights import Weights, combine
+from runners.members import Members, earliest_member
 from runners.models.base import Forecast
-from runners.models.catalogue import NETWORKS, PRETRAINED
 from runners.panel import Panel, Rows, Values
 
 SHORT_HISTORY_DAYS = 12
-"""With less history than this at an origin, the forecast is `pretrained`'s alone, if that is a member."""
-FIRST_DAYS = 2
-"""With less than this, or with no `pretrained`, it is the previous day's."""
+"""With less history than this at an origin, the forecast is that of `earliest_member` alone."""
 FALLBACK = "previous_day"
+"""It serves until there is enough history for any other member."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,14 @@ class Blend:
         return cls({member: 1.0}, Band.neutral(horizon))
 
     def spread(
-        self, forecasts: Mapping[str, Forecast], volatility: Values, overdue: Rows | None = None
+        self, forecasts: Mapping[str, Forecast], members: Members, volatility: Values, overdue: Rows
     ) -> Spread:
         spread = self.band.apply(Spread.around(combine(forecasts, self.weights), volatility))
-        if overdue is None or not self.weights.keys().isdisjoint(NETWORKS):
+        if any(members[name].takes_late_readings for name in self.weights):
             return spread
         # The other estimators take a filled load for a reading.
-        return spread.scaled(widening := self.band.widening(overdue), widening)
+        widening = self.band.widening(overdue)
+        return spread.scaled(widening, widening)
 
 
 def history_days(panel: Panel, origins: Rows) -> Values:
@@ -45,32 +45,35 @@ def history_days(panel: Panel, origins: Rows) -> Values:
     return ((newest - first + 1) / panel.steps_per_day).astype(np.float32)
 
 
-def is_baseline(members: Mapping[str, object], blend: Blend | None, days: float) -> bool:
-    """Whether `blended` repeats the previous day, given these members and so many days of history."""
-    return days < FIRST_DAYS if PRETRAINED in members else blend is None or days < SHORT_HISTORY_DAYS
+def days_needed(forecasts: Mapping[str, Forecast], members: Members, blend: Blend | None) -> float:
+    """How many days of history it takes before `blended` does more than repeat the previous day."""
+    earliest = earliest_member(members, forecasts)
+    alone = earliest.days_needed or 0 if earliest else np.inf
+    return min(alone, SHORT_HISTORY_DAYS if blend else np.inf)
 
 
 def blended(
     forecasts: Mapping[str, Forecast],
+    members: Members,
     blend: Blend | None,
     volatility: Values,
     days: Values,
-    overdue: Rows | None = None,
+    overdue: Rows,
 ) -> Spread:
-    """Gives the served forecast: the blend's, or with a short history `pretrained`'s or the baseline's.
+    """Gives the served forecast: the blend's, or with a short history one member's or the baseline's.
 
     `days` is the history at each origin, and `overdue` is as `overdue_steps` gives it.
     """
+    stages = []
+    if earliest := earliest_member(members, forecasts):
+        stages.append((Blend.of(earliest.name, volatility.shape[1]), earliest.days_needed or 0))
+    if blend:
+        stages.append((blend, SHORT_HISTORY_DAYS))
     spread = Spread.around(forecasts[FALLBACK], volatility)
-    alone = Blend.of(PRETRAINED, volatility.shape[1]) if PRETRAINED in forecasts else None
-    for better, needed in ((alone, FIRST_DAYS), (blend, SHORT_HISTORY_DAYS)):
-        if better and (enough := days[:, None] >= needed).any():
-            pairs = zip(
-                vars(better.spread(forecasts, volatility, overdue)).values(),
-                vars(spread).values(),
-                strict=True,
-            )
-            spread = Spread(*(np.where(enough, new, old) for new, old in pairs))
+    for stage, needed in stages:
+        has_enough = days >= needed
+        if has_enough.any():
+            spread = stage.spread(forecasts, members, volatility, overdue).where(has_enough, spread)
     return spread
 
 

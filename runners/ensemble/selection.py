@@ -1,6 +1,6 @@
 """Chooses each meter's weights and band from how its members did on validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
@@ -12,9 +12,9 @@ from runners.ensemble.bands import Band, Spread, volatility
 from runners.ensemble.blending import Blend
 from runners.ensemble.scores import mae, mape
 from runners.ensemble.weights import ENSEMBLE, Weights, combine
-from runners.members import Member
+from runners.members import Members, earliest_member
 from runners.models.base import Forecast
-from runners.models.catalogue import BASELINES, NETWORKS, PRETRAINED
+from runners.models.catalogue import BASELINES
 from runners.panel import Panel, Rows, Values
 
 _BAND_DAYS = 30
@@ -25,6 +25,7 @@ class MeterForecasts:
     """Every member's forecasts for one meter. With too little data, `validation` has no origins."""
 
     panel: Panel
+    members: Members
     validation: Rows
     actual: Values
     """Validation's targets, as far as they were known when the test period began."""
@@ -54,16 +55,17 @@ class MeterForecasts:
 
     def blend(self, weights: Weights) -> Blend:
         band = Band.calibrate(self.spread(weights), self.actual)
-        # The pretrained network's band is about right as it comes, so a few days move it only a little.
-        is_calibrated = not weights.keys().isdisjoint(NETWORKS)
-        return Blend(weights, band.damped(self.days / (self.days + _BAND_DAYS)) if is_calibrated else band)
+        if any(self.members[name].is_calibrated for name in weights):
+            band = band.damped(self.days / (self.days + _BAND_DAYS))
+        return Blend(weights, band)
 
     def scores(self, weights: Weights) -> list[float | None]:
         """Gives the MAE and MAPE on validation."""
         if not self.validation.size:
             return [None, None]
         kwh = combine(self.validated, weights).kwh
-        return [None if isnan(score) else score for score in (mae(kwh, self.actual), mape(kwh, self.actual))]
+        scores = mae(kwh, self.actual), mape(kwh, self.actual)
+        return [None if isnan(score) else score for score in scores]
 
 
 @dataclass(frozen=True)
@@ -76,20 +78,20 @@ class FleetPrior:
 
 
 def fleet_prior(
-    meters: Sequence[MeterForecasts], members: Mapping[str, Member], pooled: Sequence[str], *, is_large: bool
+    meters: Sequence[MeterForecasts], members: Members, pooled: Sequence[str], *, is_large: bool
 ) -> FleetPrior:
     validated = [meter for meter in meters if meter.validation.size]
     weights = weighing.fleet_weights([meter.own_weights for meter in validated], list(members))
-    shared: Weights = {}
-    for name, weight in weights.items():
-        # A new meter has no estimator of its own, so the one that it would start from stands in.
-        if (source := members[name].starts_from or name) in pooled and source not in BASELINES:
-            shared[source] = shared.get(source, 0) + weight
+    # A new meter has no estimator of its own.
+    shared = {name: weight for name, weight in weights.items() if name in pooled and name not in BASELINES}
     able = [meter for meter in validated if shared and shared.keys() <= meter.validated.keys()]
     if not able:
-        untrained = Blend.of(PRETRAINED, meters[0].panel.horizon) if meters and PRETRAINED in pooled else None
+        earliest = earliest_member(members, pooled)
+        untrained = Blend.of(earliest.name, meters[0].panel.horizon) if meters and earliest else None
         return FleetPrior(weights, untrained, is_large)
-    shared = weighing.normalised(weighing.with_one_network(shared) if is_large else shared)
+    if is_large:
+        shared = weighing.with_one_pass(shared, members)
+    shared = weighing.normalised(shared)
     band = Band.typical([meter.blend(shared).band for meter in able])
     return FleetPrior(weights, Blend(shared, band), is_large)
 
@@ -97,18 +99,21 @@ def fleet_prior(
 def choose_blends(meter: MeterForecasts, fleet: FleetPrior, means_of_the_best: bool) -> dict[str, Blend]:
     """Gives the blends to backtest: each member alone, any means of them, and the ensemble."""
     if not meter.validation.size:
-        blends, cold = {name: Blend.of(name, meter.panel.horizon) for name in meter.tested}, fleet.cold_start
-        return blends | ({ENSEMBLE: cold} if cold and cold.weights.keys() <= meter.tested.keys() else {})
+        blends = {name: Blend.of(name, meter.panel.horizon) for name in meter.tested}
+        if fleet.cold_start and fleet.cold_start.weights.keys() <= meter.tested.keys():
+            blends[ENSEMBLE] = fleet.cold_start
+        return blends
     weights = {name: {name: 1.0} for name in meter.validated}
     if means_of_the_best:
         weights |= weighing.means_of_the_best(meter.validated, meter.actual)
     else:
         weights[ENSEMBLE] = weighing.shrunk_weights(
             meter.validated,
+            meter.members,
             meter.actual,
             meter.own_weights,
             fleet.weights,
             meter.days,
-            one_network=fleet.is_large,
+            is_large=fleet.is_large,
         )
     return {name: meter.blend(chosen) for name, chosen in weights.items()}

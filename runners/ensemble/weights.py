@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from runners.ensemble.scores import mae, mape
+from runners.members import Members
 from runners.models.base import Forecast
-from runners.models.catalogue import BASELINES, NETWORKS, PRETRAINED
+from runners.models.catalogue import BASELINES
 from runners.panel import Values
 
 ENSEMBLE = "ensemble"
@@ -14,8 +15,6 @@ Weights = dict[str, float]
 
 _ROUNDS = 20
 _SMALLEST_WEIGHT = 0.04
-_PRETRAINED_DAYS = 10
-"""What is known of `pretrained` from other buildings counts as this many days of validation."""
 
 
 def combine(forecasts: Mapping[str, Forecast], weights: Weights) -> Forecast:
@@ -59,49 +58,59 @@ def fleet_weights(each: Sequence[Weights], names: Sequence[str]) -> Weights:
 
 def shrunk_weights(
     forecasts: Mapping[str, Forecast],
+    members: Members,
     actual: Values,
     own: Weights,
     fleet: Weights,
     days: float,
     *,
-    one_network: bool = False,
+    is_large: bool = False,
 ) -> Weights:
     """Moves a meter's own best weights halfway to the fleet's and, the fewer `days` of validation there are,
-    further towards `pretrained`. It keeps its own only if they did better by more than chance would explain.
+    further towards members with `prior_days`. It keeps its own only if they did better by more than chance
+    would explain.
 
-    The result is never worse on validation than `pretrained` alone, or than a baseline.
+    The result is never worse on validation than such a member alone, or than a baseline.
     """
 
     def error(weights: Weights) -> float:
         return mae(combine(forecasts, weights).kwh, actual)
 
+    trusted = [name for name in forecasts if members[name].prior_days]
     prior = normalised({name: weight for name, weight in fleet.items() if name in forecasts})
     shrunk = {name: own.get(name, 0) + prior.get(name, 0) for name in forecasts}
-    if PRETRAINED in shrunk:
-        shrunk[PRETRAINED] += 2 * _PRETRAINED_DAYS / days
+    for name in trusted:
+        shrunk[name] += 2 * members[name].prior_days / days
     shrunk = normalised({name: w for name, w in normalised(shrunk).items() if w >= _SMALLEST_WEIGHT})
-    margin = max(0.05, 0.4 / days**0.5) if PRETRAINED in forecasts else 0.05
+    margin = max(0.05, 0.4 / days**0.5) if trusted else 0.05
     chosen = own if error(own) < (1 - margin) * error(shrunk) else shrunk
-    chosen = with_one_network(chosen) if one_network else chosen
-    chosen = min([{PRETRAINED: 1.0}, chosen], key=error) if PRETRAINED in forecasts else chosen
-    if not (baselines := [name for name in BASELINES if name in forecasts]):
+    if is_large:
+        chosen = with_one_pass(chosen, members)
+    chosen = min([*({name: 1.0} for name in trusted), chosen], key=error)
+    baselines = [name for name in BASELINES if name in forecasts]
+    if not baselines:
         return chosen
     baseline = min(baselines, key=lambda name: error({name: 1.0}))
     # A baseline's narrow lead seldom lasts, so it gets no more weight than it takes to match it.
     for tenths in range(10):
         mixed = {name: (10 - tenths) * weight for name, weight in chosen.items()}
-        if error(mixed := normalised(mixed | {baseline: mixed.get(baseline, 0) + tenths})) <= error(
-            {baseline: 1.0}
-        ):
+        mixed[baseline] = mixed.get(baseline, 0) + tenths
+        mixed = normalised(mixed)
+        if error(mixed) <= error({baseline: 1.0}):
             return mixed
     return {baseline: 1.0}
 
 
-def with_one_network(weights: Weights) -> Weights:
-    """Gives both networks' weight to the one that has more, since they are most of a fleet's hourly run."""
-    networks = {name: weight for name, weight in weights.items() if name in NETWORKS}
-    others = {name: weight for name, weight in weights.items() if name not in NETWORKS}
-    return others | {max(networks, key=networks.__getitem__): sum(networks.values())} if networks else weights
+def with_one_pass(weights: Weights, members: Members) -> Weights:
+    """Gives the weight of all members that run in passes to the one that has most.
+
+    Their passes are most of a fleet's hourly run.
+    """
+    slow = {name: weight for name, weight in weights.items() if members[name].runs_in_passes}
+    if not slow:
+        return weights
+    others = {name: weight for name, weight in weights.items() if name not in slow}
+    return others | {max(slow, key=slow.__getitem__): sum(slow.values())}
 
 
 def means_of_the_best(forecasts: Mapping[str, Forecast], actual: Values) -> dict[str, Weights]:

@@ -12,7 +12,7 @@ from runners.workers import start_workers
 from warehouse.alerts.history import update_alerts
 from warehouse.config.project import Project
 from warehouse.publishing.refresh import publish
-from warehouse.session import Session, ingest, keeping_open
+from warehouse.session import Session, ingest
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,8 @@ class ForecastResult(JobResult):
 
 
 def forecast(project: Project, as_of: datetime | None, scheduler: str | None) -> ForecastResult:
-    with (
-        running(project, "forecast", as_of) as job,
-        start_workers(1, scheduler) as workers,
-        keeping_open(project),
-    ):
+    with running(project, "forecast", as_of) as job, start_workers(1, scheduler) as workers:
+        project = job.project
         ingest(project, as_of)
         serve_untrained(project)
         predictions = predict_next(project, workers, as_of)

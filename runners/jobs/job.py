@@ -11,7 +11,7 @@ from warehouse.errors import MetercastError
 from warehouse.lock import job_lock
 from warehouse.progress import count, say, warn
 from warehouse.records import JobEvent
-from warehouse.session import Session
+from warehouse.session import Session, kept_open
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,15 @@ class Job:
 
 @contextmanager
 def running(project: Project, command: str, as_of: datetime | None = None) -> Iterator[Job]:
-    """Holds the project's lock for a job, and records the job if it ends in an error."""
+    """Holds the project's lock for a job, and records the job if it ends in an error.
+
+    The job's own `project` keeps the warehouse open between its steps.
+    """
     with job_lock(project.state, command):
         job = Job(project, command, as_of)
         try:
-            yield job
+            with kept_open(project) as job.project:
+                yield job
         except (MetercastError, OSError) as error:
             # The first error is the one to report, even if it also keeps the record from being written.
             with suppress(Exception), Session.writing(project, catch_up=False) as session:

@@ -113,7 +113,7 @@ def _predict_meters(
         try:
             version, able = load_version(session.project, run_id), []
         except DamagedVersionError as error:
-            predictions |= dict.fromkeys(own["meter_id"], Failure(str(error), needs_retrain=True))
+            predictions |= dict.fromkeys(own["meter_id"], Failure(str(error)))
             continue
         if not only and (changed := ", ".join(version.features.changed_in(live))):
             say(f"A retrain is due: {changed} changed. Version {run_id} keeps the SQL it was trained on.")

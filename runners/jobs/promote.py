@@ -13,7 +13,8 @@ from warehouse.session import Session
 def promote(project: Project, version: str | None, meter_ids: Sequence[str]) -> dict[str, str]:
     """Pins a version, or with None each meter's previous one, for the meters (all, if none is named)."""
     with job_lock(project.state, "models"), Session.writing(project) as session:
-        versions, on_disk = session.versions.by_meter(), saved_version_ids(project)
+        versions = session.versions.by_meter()
+        on_disk = saved_version_ids(project)
         among_known("trained meter", meter_ids, set(versions["meter_id"]))
         chosen: dict[str, str] = {}
         for meter_id, run_id, is_earlier in versions.rows():
@@ -26,7 +27,8 @@ def promote(project: Project, version: str | None, meter_ids: Sequence[str]) -> 
         if version and len(set(chosen.values())) > 1:
             raise UsageError(f"{version} is the start of several versions. Give more of it.")
         for run_id in set(chosen.values()):
-            load_version(project, run_id)
+            if reason := load_version(project, run_id).obsolete_because():
+                raise MetercastError(f"Version {run_id} cannot serve any more, because {reason}.")
         session.versions.serve(chosen, datetime.now(UTC), pinned=True)
     return chosen
 

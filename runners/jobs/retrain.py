@@ -12,10 +12,9 @@ from runners.ensemble.scores import mae
 from runners.frames import read_panels
 from runners.jobs.due import Due, holdout
 from runners.jobs.job import Job
-from runners.models.catalogue import make_estimator
 from runners.registry.serving import serve
 from runners.registry.version import ModelVersion, remove_other_versions
-from runners.training.plan import choose_members, plan_for
+from runners.training.plan import choose_members, installed_members, plan_for
 from runners.training.recipes import find_recipe
 from runners.training.refit import refit
 from runners.training.result import TrainingResult
@@ -25,13 +24,14 @@ from runners.workers import Failure, Workers
 from warehouse.errors import MetercastError, UsageError
 from warehouse.progress import count, figure, say
 from warehouse.records import MemberWeight, TrainedMeter
-from warehouse.session import Session
+from warehouse.session import Session, let_go
 
 _CONTEST_EVERY = 5
 
 
 def retrain(job: Job, due: Sequence[Due], workers: Workers) -> None:
     """Replaces each due meter's version if a new one does better. Like versions share one challenger."""
+    job = replace(job, project=let_go(job.project))
     with Session.reading(job.project) as session:
         meters = session.store.meters_with_spans()
     alike: dict[tuple, list[Due]] = defaultdict(list)
@@ -53,7 +53,8 @@ def retrain(job: Job, due: Sequence[Due], workers: Workers) -> None:
 
 
 def _challenge(job: Job, due: Sequence[Due], meters: pl.DataFrame, workers: Workers) -> None:
-    project, reasons = job.project, {meter.meter_id: meter.reason for meter in due}
+    project = job.project
+    reasons = {meter.meter_id: meter.reason for meter in due}
     start, end = holdout(project, max(meters["known_until"]))
     cut = start if due[0].contested else end
     if due[0].afresh:
@@ -64,24 +65,26 @@ def _challenge(job: Job, due: Sequence[Due], meters: pl.DataFrame, workers: Work
     if winners and cut < end:
         challenger = refit(project, challenger, winners, end, workers)
     challenger = challenger.only(winners)
-    won = challenger.meters = [row._replace(reason=reasons[row.meter_id]) for row in challenger.meters]
+    won = [row._replace(reason=reasons[row.meter_id]) for row in challenger.meters]
+    challenger.meters = won
     with Session.writing(project) as session:
         if won:
             challenger.register(session)
         serving = {meter.meter_id: meter.champion.run_id for meter in due}
         session.versions.serve(serving | {row.meter_id: challenger.version.run_id for row in won}, end)
-    for row in () if due[0].contested else won:
-        job.note(row.meter_id, "promoted", f"A new version takes over, because {row.reason}.")
+    if not due[0].contested:
+        for row in won:
+            job.note(row.meter_id, "promoted", f"A new version takes over, because {row.reason}.")
 
 
 def _train_afresh(
     job: Job, due: Sequence[Due], meters: pl.DataFrame, cut: datetime, workers: Workers
 ) -> TrainingResult:
     """Trains the champion's estimators on the live features, and chooses weights and bands again."""
-    recipe, members = find_recipe(due[0].champion.recipe), due[0].champion.members
+    champion = due[0].champion
+    recipe = find_recipe(champion.recipe)
     try:
-        for member in members.values():
-            make_estimator(member.name, member.settings)
+        members = installed_members({name: member.settings for name, member in champion.members.items()})
     except UsageError:
         # An estimator or a setting that no longer exists leaves the choice to the project file.
         members = {}
@@ -112,13 +115,15 @@ def _contest(
     job: Job, due: Sequence[Due], challenger: ModelVersion, week: Period, workers: Workers
 ) -> list[str]:
     """Gives the meters for which the challenger had the lower MAE."""
-    theirs, ours = _holdout_mae(job, challenger, due, week, workers), dict[str, float]()
+    theirs = _holdout_mae(job, challenger, due, week, workers)
+    ours: dict[str, float] = {}
     for run_id, champion in {meter.champion.run_id: meter.champion for meter in due}.items():
         own = [meter for meter in due if meter.champion.run_id == run_id]
         ours |= _holdout_mae(job, champion, own, week, workers)
     winners = []
     for meter_id in (meter.meter_id for meter in due):
-        new, old = theirs.get(meter_id, np.nan), ours.get(meter_id, np.nan)
+        new = theirs.get(meter_id, np.nan)
+        old = ours.get(meter_id, np.nan)
         scores = f"MAE {figure(new)} against {figure(old)} since {week[0]:%Y-%m-%d}"
         if new < old:
             winners.append(meter_id)
@@ -132,11 +137,13 @@ def _holdout_mae(
     job: Job, version: ModelVersion, due: Sequence[Due], week: Period, workers: Workers
 ) -> dict[str, float]:
     """Scores a version: infinite for a meter that it cannot forecast, and NaN for one with no readings."""
-    scores, span = {}, version.context + (week[1] - week[0])
+    scores = {}
+    span = version.context + (week[1] - week[0])
     with Session.reading(job.project) as session:
         for panel in read_panels(session, version.inputs, [meter.meter_id for meter in due], span):
             origins = origins_between(panel, *week, _CONTEST_EVERY)
-            owners, actual = np.array(panel.meter_ids)[panel.meter_of(origins)], panel.targets(origins)
+            owners = np.array(panel.meter_ids)[panel.meter_of(origins)]
+            actual = panel.targets(origins)
             for meter_id, served in serve(version, panel, origins, workers).items():
                 own = actual[owners == meter_id]
                 scores[meter_id] = np.inf if isinstance(served, Failure) else mae(served.spread.kwh, own)

@@ -8,13 +8,13 @@ from runners.jobs.job import JobResult, running
 from runners.jobs.predictions import issue, predict_next
 from runners.jobs.retrain import retrain
 from runners.jobs.train import train_and_serve
-from runners.jobs.untrained import is_untrained
+from runners.jobs.untrained import is_untrained, serve_untrained
 from runners.training.plan import TrainOptions
 from runners.workers import Workers, start_workers
 from warehouse.alerts.history import Alert, update_alerts
 from warehouse.config.project import Project
 from warehouse.publishing.refresh import publish
-from warehouse.session import Session, ingest, keeping_open
+from warehouse.session import Session, ingest
 
 
 @dataclass(frozen=True)
@@ -27,27 +27,22 @@ class RunResult(JobResult):
 
 
 def run(project: Project, as_of: datetime | None, workers: int | None, scheduler: str | None) -> RunResult:
-    with (
-        running(project, "run", as_of) as job,
-        start_workers(workers, scheduler) as pool,
-        keeping_open(project),
-    ):
+    with running(project, "run", as_of) as job, start_workers(workers, scheduler) as pool:
+        project = job.project
         for message in ingest(project, as_of, unattended=True):
             job.fail(None, message)
         with Session.reading(project) as session:
             meters = session.store.meters()
-        if is_new := is_untrained(meters):
+            is_new = is_untrained(meters)
+            due = [] if is_new else find_due(session, job)
+        if is_new:
             train_and_serve(job, TrainOptions(), pool)
+        elif due:
+            retrain(job, due, pool)
+            # Where that failed, an obsolete version must still give way.
+            serve_untrained(project)
         # One origin per meter is less work than starting a process.
-        predicting = pool if scheduler else Workers(cores=pool.cores)
-        # Predicting comes before the retrain, because it is what finds a damaged version.
-        predictions = predict_next(project, predicting, as_of)
-        with Session.reading(project) as session:
-            due = [] if is_new else find_due(session, job, predictions)
-        if due:
-            with keeping_open(project, keep=False):
-                retrain(job, due, pool)
-            predictions = predict_next(project, predicting, as_of)
+        predictions = predict_next(project, pool if scheduler else Workers(cores=pool.cores), as_of)
         with Session.writing(project) as session:
             issued = issue(session, job, predictions)
             job.record(session)

@@ -1,5 +1,6 @@
 """`train`: trains a model version, puts it into service, forecasts and publishes."""
 
+import shutil
 from dataclasses import dataclass
 
 import polars as pl
@@ -15,7 +16,7 @@ from warehouse.config.project import Project
 from warehouse.errors import MetercastError
 from warehouse.progress import say
 from warehouse.publishing.refresh import publish
-from warehouse.session import Session, keeping_open, upgrade
+from warehouse.session import Session, let_go, upgrade
 
 _LISTED_METERS = 8
 
@@ -29,7 +30,8 @@ class TrainResult(JobResult):
 
 
 def train(project: Project, options: TrainOptions, workers: int | None, scheduler: str | None) -> TrainResult:
-    with running(project, "train") as job, start_workers(workers, scheduler) as pool, keeping_open(project):
+    with running(project, "train") as job, start_workers(workers, scheduler) as pool:
+        project = job.project
         upgrade(project)
         run_id = train_and_serve(job, options, pool)
         predictions = None if options.backtest_only else predict_next(project, pool)
@@ -49,10 +51,10 @@ def train(project: Project, options: TrainOptions, workers: int | None, schedule
 
 def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
     """Trains a version for every meter, pinned or not, puts it into service, and gives its id."""
-    project, plan = job.project, build_and_plan(job.project, options)
+    project = job.project
+    plan = build_and_plan(project, options)
     say(plan.describe(project))
-    with keeping_open(project, keep=False):
-        result = train_version(project, plan, workers)
+    result = train_version(let_go(project), plan, workers)
     for meter_id, message in result.failures:
         job.fail(meter_id, message)
     if not result.meters:
@@ -61,7 +63,7 @@ def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
     run_id = result.version.run_id
     with Session.writing(project) as session:
         result.register(session)
-        session.versions.replace_backtest(run_id, project.state / "staging")
+        session.versions.replace_backtest(run_id, result.version.staged_backtest)
         if not options.backtest_only:
             session.versions.calibrate_on_backtest()
             for meter_id, old in plan.meters.filter("is_pinned").select("meter_id", "run_id").rows():
@@ -71,5 +73,6 @@ def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
                 )
             session.versions.serve({meter.meter_id: run_id for meter in result.meters}, plan.split.end)
         kept = session.versions.forget_old()
+    shutil.rmtree(result.version.staged_backtest, ignore_errors=True)
     remove_other_versions(project, kept)
     return run_id

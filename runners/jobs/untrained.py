@@ -3,7 +3,7 @@
 import polars as pl
 
 from runners.ensemble.blending import Blend
-from runners.models.catalogue import PRETRAINED, RETIRED
+from runners.models.catalogue import estimator_class
 from runners.registry.version import POOL, ModelVersion, load_version, new_folder
 from runners.training.plan import choose_members
 from runners.training.recipes import find_recipe
@@ -27,39 +27,45 @@ def is_untrained(meters: pl.DataFrame) -> bool:
 def serve_untrained(project: Project) -> None:
     """Saves a model version that has learnt nothing, and puts it into service where there is no other.
 
-    That is so in a project that was never trained, and for meters whose version needs a retired estimator.
+    That is so in a project that was never trained, and for meters whose version is obsolete.
     """
     with Session.writing(project, catch_up=False) as session:
-        meters, grid = session.store.meters(), session.grid
-        if run_ids := set(meters["run_id"].drop_nulls()):
-            meters = meters.filter(
-                pl.col("run_id").is_in([each for each in run_ids if _is_retired(project, each)])
-            )
+        meters = session.store.meters()
+        run_ids = set(meters["run_id"].drop_nulls())
+        if run_ids:
+            obsolete = [run_id for run_id in sorted(run_ids) if _report_if_obsolete(project, run_id)]
+            meters = meters.filter(pl.col("run_id").is_in(obsolete))
         if meters.is_empty():
             return
+        recipe = find_recipe("default")
+        name = next(name for name in recipe.models if not estimator_class(name).needs_fit)
         version = ModelVersion(
             folder=new_folder(project),
-            recipe="default",
+            recipe=recipe.name,
             trained_until=min(meters["first_ts"]),
-            grid=grid.seconds,
+            grid=session.grid.seconds,
             features=session.store.build_features(None),
-            members=choose_members(project, find_recipe("default"), [PRETRAINED]),
+            members=choose_members(project, recipe, [name]),
             read_as=dict(meters.select("meter_id", "read_as").rows()),
-            cold_start=Blend.of(PRETRAINED, grid.steps),
+            cold_start=Blend.of(name, session.grid.steps),
         )
-        with version.members[PRETRAINED].estimator(threads=1) as estimator:
-            version.save_files(PRETRAINED, POOL, estimator.save())
+        with version.members[name].estimator(threads=1) as estimator:
+            version.save_files(name, POOL, estimator.save())
         version.save_manifest()
-        ids = meters["meter_id"].to_list()
-        trained = [TrainedMeter(meter_id, "cold start", UNTRAINED, None, None) for meter_id in ids]
-        TrainingResult(version, trained, [MemberWeight(m, PRETRAINED, 1.0) for m in ids]).register(session)
-        session.versions.serve(dict.fromkeys(ids, version.run_id), version.trained_until)
+        meter_ids = meters["meter_id"].to_list()
+        trained = [TrainedMeter(meter_id, "cold start", UNTRAINED, None, None) for meter_id in meter_ids]
+        weights = [MemberWeight(meter_id, name, 1.0) for meter_id in meter_ids]
+        TrainingResult(version, trained, weights).register(session)
+        session.versions.serve(dict.fromkeys(meter_ids, version.run_id), version.trained_until)
     say("Until `metercast train` or `run` has trained a version, the pretrained network forecasts.")
 
 
-def _is_retired(project: Project, run_id: str) -> bool:
+def _report_if_obsolete(project: Project, run_id: str) -> bool:
     try:
-        return not RETIRED.keys().isdisjoint(load_version(project, run_id).members)
+        reason = load_version(project, run_id).obsolete_because()
     except DamagedVersionError:
         # Predicting with it says what is wrong.
         return False
+    if reason:
+        say(f"Version {run_id} leaves service, because {reason}.")
+    return reason is not None

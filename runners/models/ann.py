@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from runners.models.base import Forecast
+from runners.models.papers.array_model import ArrayModel
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import scaled, standard, unscaled
 from runners.panel import Panel, Rows, Values
 

@@ -27,9 +27,6 @@ class Model(ABC):
     """A pooled estimator is fitted once over many meters, and can forecast a meter that it never saw.
     Any other gets one instance per meter, and panels of that meter alone."""
 
-    starts_from: ClassVar[str | None] = None
-    """For an estimator per meter: a pooled one whose files, at the same cut, it loads before a fit."""
-
     needs_fit: ClassVar[bool] = True
     """Otherwise it can forecast, and be saved, as soon as it is made."""
 
@@ -43,11 +40,15 @@ class Model(ABC):
     costly: ClassVar[bool] = False
     """It takes about a second per forecast, so a run that has it validates on fewer origins."""
 
+    runs_in_passes: ClassVar[bool] = False
+    """Its cost is a slow pass over a meter's history, which serves all origins at one time of day. Thinned
+    backtests then keep to a few times of day, and a large fleet gives each meter only one such estimator."""
+
     is_calibrated: ClassVar[bool] = False
-    """Its own band is about right as it comes."""
+    """Its own band is about right as it comes, so a short validation moves it only a little."""
 
     takes_late_readings: ClassVar[bool] = False
-    """Its band widens by itself as the newest reading ages."""
+    """Its band widens by itself as the newest reading ages. Any other's is widened for it."""
 
     days_needed: ClassVar[int | None] = None
     """It can forecast a meter alone from so many days of readings, before there is anything to validate."""
@@ -56,7 +57,7 @@ class Model(ABC):
     """It is trusted beforehand as much as if it had done best on so many days of validation."""
 
     needs_modules: ClassVar[tuple[str, ...]] = ()
-    """The optional libraries without which it cannot be fitted."""
+    """The optional libraries that `fit` imports. Where one is not installed, training leaves it out."""
 
     file_format: ClassVar[int] = 0
     """Raise it when `load` can no longer use what `save` used to give. Older versions are then replaced."""

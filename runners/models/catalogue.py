@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,17 @@ from runners.models.base import Model
 from warehouse.errors import UsageError, among_known, suggest
 
 BASELINES = ("previous_day", "previous_week")
-PRETRAINED = "pretrained"
-NETWORKS = (PRETRAINED, "fine_tuned")
-"""The pretrained network and its tuned copy. Their bands are about right as they come, and widen as the
-newest reading ages."""
-RETIRED = {"network": PRETRAINED, "meter_network": "fine_tuned"}
-"""Estimators that stored versions and project files may still name, each with the one that took its place."""
+_TORCH_EXTRA = ("torch", "pytorch_forecasting")
+
+
+class MissingModuleError(UsageError):
+    """An estimator needs an optional library that is not installed."""
+
+    def __init__(self, estimator: str, module: str) -> None:
+        self.cure = f"Install {module}."
+        if module in _TORCH_EXTRA:
+            self.cure = 'Install metercast with its "torch" extra.'
+        super().__init__(f"The estimator {estimator} needs {module}. {self.cure}")
 
 
 def estimator_names() -> list[str]:
@@ -31,7 +37,12 @@ def estimator_class(name: str) -> type[Model]:
 
         return import_estimator(name)
     among_known("estimator", [name], estimator_names())
-    module = import_module(f"runners.models.{name}")
+    try:
+        module = import_module(f"runners.models.{name}")
+    except ModuleNotFoundError as error:
+        if error.name not in _TORCH_EXTRA:
+            raise
+        raise MissingModuleError(name, error.name) from None
     return next(
         member
         for member in vars(module).values()
@@ -39,9 +50,17 @@ def estimator_class(name: str) -> type[Model]:
     )
 
 
+def check_can_fit(name: str) -> None:
+    """Refuses an estimator whose optional libraries are not all installed."""
+    missing = [module for module in estimator_class(name).needs_modules if find_spec(module) is None]
+    if missing:
+        raise MissingModuleError(name, missing[0])
+
+
 def make_estimator(name: str, settings: Mapping[str, Any]) -> Model:
     kind = estimator_class(name)
     valid = [field.name for field in fields(kind) if field.init]
-    for key in settings.keys() - valid:
-        raise UsageError(f"The estimator {name} has no setting {key}. {suggest(key, valid)}")
+    unknown = sorted(settings.keys() - valid)
+    if unknown:
+        raise UsageError(f"The estimator {name} has no setting {unknown[0]}. {suggest(unknown[0], valid)}")
     return kind(**settings)

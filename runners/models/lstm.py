@@ -6,8 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from runners.models.parts.papers.deep import BY_SIZE
-from runners.models.parts.papers.sequence import CHANNELS, DEFAULT, PUBLISHED, SequenceModel
+from runners.models.papers.deep import BY_SIZE
+from runners.models.papers.sequence import CHANNELS, DEFAULT, PUBLISHED, SequenceModel
 
 
 @dataclass(kw_only=True)

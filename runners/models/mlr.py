@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from runners.models.base import Forecast
+from runners.models.papers.per_step import PerStep
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.per_step import PerStep
 from runners.models.parts.scaling import scaled, standard
 from runners.panel import Panel, Rows
 

@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from runners.models.base import Forecast
+from runners.models.papers.array_model import ArrayModel
 from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import standard
 from runners.models.parts.threads import thread_limit
 from runners.panel import Panel, Rows, Values

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from runners.models.base import Forecast
+from runners.models.papers.deep import Deep, mean_where_known
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.deep import Deep, mean_where_known
 from runners.models.parts.scaling import min_max, scaled
 from runners.panel import Panel, Rows, Values
 from warehouse.errors import UsageError, suggest

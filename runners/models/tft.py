@@ -14,9 +14,9 @@ from pytorch_forecasting import TemporalFusionTransformer
 from torch import Tensor, nn
 
 from runners.models.base import Forecast
+from runners.models.papers.deep import BY_SIZE, Deep, mean_where_known
 from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.deep import BY_SIZE, Deep, mean_where_known
 from runners.models.parts.scaling import codes, levels, scaled, standard
 from runners.panel import Panel, Rows
 

@@ -6,9 +6,9 @@ import numpy as np
 import xgboost
 
 from runners.models.base import Forecast
+from runners.models.papers.per_step import PerStep
 from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.per_step import PerStep
 from runners.models.parts.scaling import scaled, standard, unscaled
 from runners.panel import Panel, Rows
 

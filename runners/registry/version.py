@@ -3,23 +3,23 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
 from runners.ensemble.bands import VOLATILITY_DAYS, Band
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, Blend
-from runners.members import Files, Member, checked_forecast, features_read
-from runners.models.base import Forecast
-from runners.models.catalogue import BASELINES, PRETRAINED
+from runners.members import Files, Member, checked_forecast, earliest_member, features_read, limited_threads
+from runners.models.base import Forecast, Model
+from runners.models.catalogue import BASELINES, estimator_class, estimator_names, make_estimator
 from runners.panel import Panel, Rows
 from warehouse.config.project import Project
-from warehouse.errors import DamagedVersionError
+from warehouse.errors import DamagedVersionError, MetercastError
 from warehouse.features import FeatureSet
 from warehouse.files import write_atomically
 from warehouse.session import Grid, digest
@@ -55,6 +55,11 @@ class ModelVersion:
         return self.folder.name
 
     @property
+    def staged_backtest(self) -> Path:
+        """Where training leaves its backtest, until the warehouse has taken it in."""
+        return self.folder / "staged.backtest"
+
+    @property
     def inputs(self) -> FeatureSet:
         """The features that its members read."""
         return features_read(self.features, self.members.values())
@@ -69,9 +74,48 @@ class ModelVersion:
 
     def members_for(self, meter_id: str, days_of_history: float) -> set[str]:
         """Names the members whose forecasts are needed, the baselines among them."""
-        blend = self.blend_of(meter_id)
-        starters = {PRETRAINED} & self.members.keys() if days_of_history < SHORT_HISTORY_DAYS else set()
-        return {*BASELINES, *starters, *(blend.weights if blend else ())}
+        names = set(BASELINES)
+        if blend := self.blend_of(meter_id):
+            names.update(blend.weights)
+        earliest = earliest_member(self.members, self.members)
+        if earliest and days_of_history < SHORT_HISTORY_DAYS:
+            names.add(earliest.name)
+        return names
+
+    def obsolete_because(self) -> str | None:
+        """Says why the installed estimators cannot run this version, if they have changed too much."""
+        shipped = estimator_names()
+        gone = [name for name in self.members if ":" not in name and name not in shipped]
+        if gone:
+            return f"{', '.join(gone)} no longer exists"
+        # A member with no weight is never run, and importing it can take seconds.
+        blends = filter(None, [*self.blends.values(), self.cold_start])
+        used = {name for blend in blends for name in blend.weights}
+        used.update(name for name, member in self.members.items() if member.days_needed is not None)
+        for name in sorted(used):
+            # One that cannot be imported is reported when it is restored.
+            with suppress(MetercastError):
+                if estimator_class(name).file_format != self.members[name].file_format:
+                    return f"{name} has changed since it was trained"
+        return None
+
+    def damaged_meters(self, meter_ids: Iterable[str]) -> set[str]:
+        """Finds the meters that need an estimator which cannot be restored. It predicts nothing."""
+
+        @cache
+        def is_damaged(member: str, owner: str | None) -> bool:
+            try:
+                self._saved(member, owner).restore()
+            except DamagedVersionError:
+                return True
+            return False
+
+        return {
+            meter_id
+            for meter_id in meter_ids
+            for name in self.members_for(meter_id, 0)
+            if is_damaged(name, POOL if self.members[name].pooled else meter_id)
+        }
 
     def outdated_because(self, grid: Grid, meter_id: str, read_as: str) -> str | None:
         """Says why the version must not forecast the meter any more, if it must not."""
@@ -82,8 +126,7 @@ class ModelVersion:
 
     def predictor(self, member: str, meter_id: str | None) -> Callable[..., Forecast]:
         """Gives a task that restores a member's estimator and predicts. It takes a panel and origins."""
-        checksum = self.checksums.get(self._place(member, meter_id))
-        return partial(_predict, self.run_id, self.members[member], self.files(member, meter_id), checksum)
+        return self._saved(member, meter_id).predict
 
     def files(self, member: str, meter_id: str | None) -> Files:
         return {
@@ -105,6 +148,10 @@ class ModelVersion:
                 manifest["libraries"][name] = metadata.version(name)
         write_atomically(self.folder / "manifest.json", json.dumps(manifest, default=asdict))
 
+    def _saved(self, member: str, meter_id: str | None) -> "_SavedEstimator":
+        checksum = self.checksums.get(self._place(member, meter_id))
+        return _SavedEstimator(self.run_id, self.members[member], self.files(member, meter_id), checksum)
+
     def _place(self, member: str, meter_id: str | None) -> str:
         # Ids and import paths are the user's text, so they are hashed and never used as file names.
         label = member if member.isidentifier() else digest(member)
@@ -122,25 +169,33 @@ def _damaged(run_id: str, what: str) -> DamagedVersionError:
     )
 
 
-def _predict(
-    run_id: str,
-    member: Member,
-    files: Files,
-    checksum: str | None,
-    panel: Panel,
-    origins: Rows,
-    *,
-    threads: int,
-) -> Forecast:
-    if checksum not in (None, _checksum(files)):
-        raise _damaged(run_id, f"a file of {member.name} is missing or damaged")
-    with ExitStack() as stack:
+@dataclass(frozen=True)
+class _SavedEstimator:
+    """All that a worker needs to predict with one member."""
+
+    run_id: str
+    member: Member
+    files: Files
+    checksum: str | None
+
+    def restore(self) -> Model:
+        name = self.member.name
+        if self.checksum not in (None, _checksum(self.files)):
+            raise _damaged(self.run_id, f"a file of {name} is missing or damaged")
         try:
-            model = stack.enter_context(member.estimator(threads, files))
+            model = make_estimator(name, self.member.settings)
+            if model.file_format != self.member.file_format:
+                raise ValueError("it has changed since it was trained")
+            model.load(self.files)
         except Exception as error:
             cause = f"the file {error} is missing or damaged" if isinstance(error, KeyError) else error
-            raise _damaged(run_id, f"{member.name} could not be restored ({cause})") from None
-        return checked_forecast(model, panel, origins)
+            raise _damaged(self.run_id, f"{name} could not be restored ({cause})") from None
+        return model
+
+    def predict(self, panel: Panel, origins: Rows, *, threads: int) -> Forecast:
+        model = self.restore()
+        with limited_threads(threads):
+            return checked_forecast(model, panel, origins)
 
 
 def new_id() -> str:
@@ -174,7 +229,7 @@ def _from_manifest(folder: Path, stored: dict) -> ModelVersion:
         trained_until=datetime.fromisoformat(stored["trained_until"]),
         grid=tuple(stored["grid"]),
         features=FeatureSet.from_json(stored["features"]),
-        members={name: Member(**member) for name, member in stored["members"].items()},
+        members={name: Member.from_json(member) for name, member in stored["members"].items()},
         read_as=stored["read_as"],
         blends={meter: blend(parts) for meter, parts in stored["blends"].items()},
         cold_start=stored["cold_start"] and blend(stored["cold_start"]),
@@ -188,6 +243,6 @@ def saved_version_ids(project: Project) -> set[str]:
 
 def remove_other_versions(project: Project, keep: Collection[str]) -> None:
     """Deletes every version but those to keep, and whatever an interrupted job left half saved."""
-    old = [folder for folder in (project.state / "models").glob("*") if folder.name not in keep]
-    for folder in (*old, project.state / "staging", project.state / "checkpoints"):
-        shutil.rmtree(folder, ignore_errors=True)
+    for folder in (project.state / "models").glob("*"):
+        if folder.name not in keep:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import polars as pl
 
-from runners.ensemble.bands import volatility
+from runners.ensemble.bands import overdue_steps, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, blended, history_days, limits, never_negative
 from runners.frames import meters_per_batch, read_panel
 from runners.members import features_read
@@ -129,7 +129,12 @@ def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture]) ->
     predictors = {name: version.predictor(name, meter_id) for name in _members(version, panel)}
     forecasts = {name: predict(mixed, origins, threads=cores()) for name, predict in predictors.items()}
     spread = blended(
-        forecasts, version.blend_of(meter_id), volatility(mixed, origins), history_days(mixed, origins)
+        forecasts,
+        version.members,
+        version.blend_of(meter_id),
+        volatility(mixed, origins),
+        history_days(mixed, origins),
+        overdue_steps(mixed, origins),
     )
     kwh = limits(spread, np.ones(origins.size, np.float32), never_negative(mixed, origins))["kwh"]
     return kwh.sum(axis=1, dtype=np.float64)

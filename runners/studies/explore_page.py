@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import plotly.graph_objects as go
 import polars as pl
@@ -12,6 +11,7 @@ from runners.studies.charts import lines
 from runners.training.split import Split
 from warehouse.config.project import Project
 from warehouse.pages import Choice, Note, Page, Part, Section, Table, label
+from warehouse.zones import time_zone
 
 _LISTED_ROWS, _SHOWN_FEATURES, _SHOWN_WEEKS = 200, 20, 4
 
@@ -50,7 +50,7 @@ def explore_page(
     gaps: pl.DataFrame,
     charts: Sequence[tuple[str, Sequence[Part]]],
 ) -> Page:
-    test_from = split.test_from.astimezone(ZoneInfo(project.settings.timezone))
+    test_from = split.test_from.astimezone(time_zone(project.settings.timezone))
     some = f"Charts are for {len(charts)} of {summary.height} meters. Choose others with --meter."
     notes = [Note(some)] if len(charts) < summary.height else []
     longest = gaps.sort("hours", descending=True, maintain_order=True).head(_LISTED_ROWS)

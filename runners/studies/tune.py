@@ -52,8 +52,6 @@ def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
     candidates = _candidates(search, project.file.train.seed)
     plan = build_and_plan(project, TrainOptions(search.recipe, [search.model], search.settings))
     member = plan.members[search.model]
-    if member.starts_from:
-        raise UsageError(f"{member.name} starts from {member.starts_from}, so tune that instead.")
     for settings in candidates:
         make_estimator(member.name, {**member.settings, **settings})
     folds = list(_folds(project, plan, member, search))

@@ -31,7 +31,8 @@ def backtest_batch(
     fewest_days: int = FEWEST_VALIDATION_DAYS,
 ) -> list[MeterForecasts]:
     """Gives every member's forecasts for each meter. Failures and diagnostics are added to `result`."""
-    split, tasks = plan.split, dict[tuple, Callable]()
+    split = plan.split
+    tasks: dict[tuple, Callable] = {}
     meters = {
         name: _with_origins(plan, panel.only([n]), fewest_days) for n, name in enumerate(panel.meter_ids)
     }
@@ -39,8 +40,7 @@ def backtest_batch(
         stages = [(split.validate_from, meter.validation), (split.test_from, meter.test)]
         if meter.validation.size and split.has_enough_to_fit(meter.panel, split.validate_from):
             for member in (member for member in plan.members.values() if not member.pooled):
-                start = pooled.get(member.starts_from or "")
-                tasks[member, (meter_id,)] = partial(fit_predict, member, meter.panel, split, stages, start)
+                tasks[member, (meter_id,)] = partial(fit_predict, member, meter.panel, split, stages)
     # Meters go to pooled estimators a few at a time: enough to spread the cost of restoring one, and to
     # fill the cores.
     chunks = np.array_split(np.arange(len(meters)), min(len(meters), 2 * workers.slots) or 1)
@@ -49,12 +49,14 @@ def backtest_batch(
         validation = np.concatenate([meters[meter_id].validation + start for meter_id, start in starts])
         test = np.concatenate([meters[meter_id].test + start for meter_id, start in starts])
         for name, fits in pooled.items():
-            member, fitted = plan.members[name], [(fits.files[0], validation), (fits.files[1], test)]
+            member = plan.members[name]
+            fitted = [(fits.files[0], validation), (fits.files[1], test)]
             tasks[member, tuple(some.meter_ids)] = partial(predict, member, some, fitted)
     # A baseline takes less time than sending its panel to a worker would.
     sent = {key: task for key, task in tasks.items() if key[0].name not in BASELINES}
-    outcomes, order = dict(workers.run(sent, "Backtesting")), list(plan.members)
+    outcomes = dict(workers.run(sent, "Backtesting"))
     outcomes.update(Workers().run({key: tasks[key] for key in tasks if key not in sent}, "Baselines"))
+    order = list(plan.members)
     # Results arrive in any order, and sums of floats must not.
     for member, meter_ids in sorted(tasks, key=lambda key: order.index(key[0].name)):
         _collect(member.name, [meters[name] for name in meter_ids], outcomes[member, meter_ids], result)
@@ -63,16 +65,19 @@ def backtest_batch(
 
 def backtest_rows(meter: MeterForecasts, blends: Mapping[str, Blend]) -> pl.DataFrame:
     """Gives one row per blend and test origin, with kwh, p10 and p90 as arrays."""
-    panel, origins = meter.panel, meter.test
+    panel = meter.panel
+    origins = meter.test
     actual = panel.column("actual_kwh")[panel.step_rows(origins)]
-    usual, days = volatility(panel, origins), history_days(panel, origins)
+    usual = volatility(panel, origins)
+    days = history_days(panel, origins)
     overdue = overdue_steps(panel, origins)
-    frames, floored = [], never_negative(panel, origins)
+    floored = never_negative(panel, origins)
+    frames = []
     for name in dict.fromkeys([*blends, ENSEMBLE]):
         if name == ENSEMBLE:
-            spread = blended(meter.tested, blends.get(name), usual, days, overdue)
+            spread = blended(meter.tested, meter.members, blends.get(name), usual, days, overdue)
         else:
-            spread = blends[name].spread(meter.tested, usual, overdue)
+            spread = blends[name].spread(meter.tested, meter.members, usual, overdue)
         frame = pl.DataFrame(limits(spread, replayed_scales(panel, origins, spread.misses(actual)), floored))
         frames.append(frame.with_columns(model=pl.lit(name), origin=panel.series["ts"].gather(origins)))
     return pl.concat(frames).with_columns(meter_id=pl.lit(meter.meter_id))
@@ -88,7 +93,7 @@ def _with_origins(plan: Plan, panel: Panel, fewest_days: int) -> MeterForecasts:
     keep = np.isfinite(actual).any(axis=1) & (days >= fewest_days)
     known_until = panel.series["ts"][max(0, panel.series.height - panel.horizon - panel.meters["delay"][0])]
     test = origins_between(panel, split.test_from, min(split.test_until, known_until), plan.backtest_every)
-    return MeterForecasts(panel, validation[keep], actual[keep], {}, test, {})
+    return MeterForecasts(panel, plan.members, validation[keep], actual[keep], {}, test, {})
 
 
 def _collect(member: str, meters: list[MeterForecasts], outcome: Forecasts | Failure, result: FitLog) -> None:
@@ -100,7 +105,8 @@ def _collect(member: str, meters: list[MeterForecasts], outcome: Forecasts | Fai
     for meter, starts, stops in zip(meters, edges[:-1], edges[1:], strict=True):
         validated, tested = map(part, outcome.each, map(slice, starts, stops))
         if is_finite(validated) and is_finite(tested):
-            meter.validated[member], meter.tested[member] = validated, tested
+            meter.validated[member] = validated
+            meter.tested[member] = tested
             result.diagnostics[meter.meter_id, member] = outcome.diagnostics
         else:
             result.failures.append((meter.meter_id, f"{member} failed: {NOT_FINITE}"))

@@ -1,24 +1,16 @@
 """Works out what a training run will do. Planning fits nothing and writes nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from runners.frames import BATCH_VALUES, meters_per_batch
-from runners.members import Member, features_read
-from runners.models.catalogue import (
-    BASELINES,
-    PRETRAINED,
-    RETIRED,
-    estimator_class,
-    estimator_names,
-    make_estimator,
-)
+from runners.members import Member, Members, features_read
+from runners.models.catalogue import BASELINES, MissingModuleError, check_can_fit, estimator_names
 from runners.training.recipes import Recipe, find_recipe
 from runners.training.split import Split, choose_split, stride
 from warehouse.batches import batched
@@ -27,13 +19,19 @@ from warehouse.errors import MetercastError, UsageError, among_known, suggest
 from warehouse.features import FeatureSet
 from warehouse.progress import count, say, warn
 from warehouse.session import Grid, Session, digest
+from warehouse.zones import time_zone
 
 LARGE_FLEET = 100
-"""Above this many meters, each is served by one of the two networks and not by both."""
-BACKTEST_VALUES, VALIDATION_VALUES = 900_000, 450_000
+"""Above this many meters, each is served by at most one estimator that runs in passes."""
+BACKTEST_VALUES = 900_000
+VALIDATION_VALUES = 450_000
 """Meters x origins x steps. Above these, origins are thinned."""
-_MOST_VALIDATION_ORIGINS, _FEWEST_VALIDATION_ORIGINS, _COSTLY_ORIGINS = 1800, 150, 160
+_MOST_VALIDATION_ORIGINS = 1800
+_FEWEST_VALIDATION_ORIGINS = 150
+_COSTLY_ORIGINS = 160
 _FEWEST_TEST_ORIGINS = 50
+_RENAMED = {"network": "pretrained", "meter_network": "fine_tuned"}
+"""Names that a project file may still hold, each with the estimator that took its place."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,6 @@ class Plan:
     """The other meters."""
     validate_every: int
     backtest_every: int
-    data_version: str
     backtest_only: bool = False
     """A study: nothing is fitted on all data, and no estimator is saved."""
 
@@ -73,15 +70,9 @@ class Plan:
     def is_large(self) -> bool:
         return self.meters.height > LARGE_FLEET
 
-    @property
-    def fingerprint(self) -> str:
-        """A hash of all that a fit depends on, beside its own member and meter."""
-        starts = [repr(self.members[m.starts_from]) for m in self.members.values() if m.starts_from]
-        extent = self.pool, self.validate_every, self.backtest_every, self.backtest_only
-        return digest(self.data_version, self.features.version, repr(self.split), extent, starts)
-
     def describe(self, project: Project) -> str:
-        split, zone = self.split, ZoneInfo(project.settings.timezone)
+        split = self.split
+        zone = time_zone(project.settings.timezone)
         edges = split.train_from, split.validate_from, split.test_from, split.test_until
         days = [edge.astimezone(zone).date() for edge in edges]
         thinned = f", from 1 origin in {self.backtest_every}" if self.backtest_every > 1 else ""
@@ -93,8 +84,10 @@ class Plan:
 
 
 def make_plan(session: Session, features: FeatureSet, options: TrainOptions) -> Plan:
-    project, meters = session.project, session.store.meters_with_spans()
-    given, recipe = project.file.train, options.recipe_in(project)
+    project = session.project
+    meters = session.store.meters_with_spans()
+    given = project.file.train
+    recipe = options.recipe_in(project)
     split = choose_split(project, meters, recipe.test_share)
     tuned = session.studies.tuned_settings(recipe.name, split.test_from) if options.tuned else {}
     if options.tuned and not tuned:
@@ -108,8 +101,10 @@ def make_plan(session: Session, features: FeatureSet, options: TrainOptions) -> 
     names = options.models or [f"+{name}" for name in options.settings]
     members = choose_members(project, recipe, names, tuned, options.settings)
     shipped = [name for name in given.settings if ":" not in name]
-    among_known("estimator", shipped, [*estimator_names(), *RETIRED])
-    for name in options.settings.keys() - members.keys():
+    among_known("estimator", shipped, [*estimator_names(), *_RENAMED])
+    untrained = sorted(options.settings.keys() - members.keys())
+    if untrained:
+        name = untrained[0]
         raise UsageError(f"--set names {name}, which is not being trained. {suggest(name, members)}")
     plan = plan_for(session, features, recipe, members, split, meters["meter_id"].to_list())
     every = options.backtest_every or given.backtest_every or plan.backtest_every
@@ -125,14 +120,13 @@ def plan_for(
     meter_ids: Sequence[str],
 ) -> Plan:
     """Plans to train the members for some meters. Those of the pool are trained in any case."""
-    meters, grid = session.store.meters_with_spans(), session.grid
+    meters = session.store.meters_with_spans()
+    grid = session.grid
     inputs = features_read(features, members.values())
     pool = choose_pool(meters, inputs, grid, split)
     batches = other_batches(meter_ids, pool, meters, inputs, grid, split)
     strides = thinning(split, grid, meters, members)
-    return Plan(
-        recipe, members, features, grid, split, meters, pool, batches, *strides, session.store.data_version()
-    )
+    return Plan(recipe, members, features, grid, split, meters, pool, batches, *strides)
 
 
 def choose_members(
@@ -140,23 +134,38 @@ def choose_members(
 ) -> dict[str, Member]:
     """Resolves names to members. `settings` go over the project file's, and those over the recipe's."""
     given = project.file.train
-    members = {}
     # The project's list of estimators goes with the project's recipe.
     listed = (given.models if recipe.name == given.recipe else None) or ()
     usual = recipe.models if _adds(listed) and _adds(names) else ()
     asked = [name.removeprefix("+") for name in (*(listed if _adds(names) else ()), *names)]
-    for name in sorted(RETIRED.keys() & {*asked, *given.settings}):
-        warn(f"The estimator {name} no longer exists. {RETIRED[name]} takes its place, without its settings.")
-    asked = [RETIRED.get(name, name) for name in asked]
-    asked += [start for name in asked if (start := estimator_class(name).starts_from)]
-    for name in dict.fromkeys([*usual, *asked, *BASELINES]):
-        layers = (recipe.settings, given.settings, *settings)
-        chosen = {"seed": given.seed} | {k: v for layer in layers for k, v in layer.get(name, {}).items()}
-        model = make_estimator(name, chosen)
-        traits = model.pooled, model.context_days, model.costly, model.starts_from, model.needs_fit
-        # A user's subclass of a shipped estimator may well read more than its parent does.
-        reads = vars(type(model)).get("reads") if ":" in name else model.reads
-        members[name] = Member(name, chosen, *traits, reads)
+    for name in sorted(_RENAMED.keys() & {*asked, *given.settings}):
+        warn(
+            f"The estimator {name} no longer exists. {_RENAMED[name]} takes its place, without its settings."
+        )
+    asked = [_RENAMED.get(name, name) for name in asked]
+    chosen = {}
+    for name in (*usual, *asked, *BASELINES):
+        chosen[name] = {"seed": given.seed}
+        for layer in (recipe.settings, given.settings, *settings):
+            chosen[name] |= layer.get(name, {})
+    return installed_members(chosen)
+
+
+def installed_members(settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Member]:
+    """Makes a member of each estimator named, but for any whose optional libraries are missing."""
+    members = {}
+    left_out = {}
+    for name, own in settings.items():
+        try:
+            check_can_fit(name)
+            members[name] = Member.of(name, own)
+        except MissingModuleError as error:
+            left_out[name] = error
+    if left_out and members.keys() <= set(BASELINES):
+        raise next(iter(left_out.values()))
+    if left_out:
+        cures = " ".join(sorted({error.cure for error in left_out.values()}))
+        say(f"Left out for want of a library: {', '.join(left_out)}. {cures}")
     return members
 
 
@@ -166,7 +175,8 @@ def _adds(names: Sequence[str]) -> bool:
 
 
 def choose_pool(meters: pl.DataFrame, features: FeatureSet, grid: Grid, split: Split) -> list[str]:
-    """Picks as many meters as fit in memory, drawn from those that began first. No later data has a say."""
+    """Picks as many meters as fit in memory: first those with readings in the training period, then in
+    validation. No later data has a say."""
     size = meters_per_batch(
         features, grid, split.test_from - min(meters["first_ts"]), meters, int(1.25 * BATCH_VALUES)
     )
@@ -189,20 +199,20 @@ def other_batches(
     return batched(sorted(set(meter_ids) - set(pool)), size)
 
 
-def thinning(
-    split: Split, grid: Grid, meters: pl.DataFrame, members: Mapping[str, Member]
-) -> tuple[int, int]:
+def thinning(split: Split, grid: Grid, meters: pl.DataFrame, members: Members) -> tuple[int, int]:
     """Gives every how many origins to validate, and to backtest."""
-    step, horizon = timedelta(seconds=grid.resolution), grid.steps
+    step = timedelta(seconds=grid.resolution)
     tested = max(1, int((meters["first_ts"] < split.test_from).sum()))
-    validating = min(
-        _MOST_VALIDATION_ORIGINS, max(_FEWEST_VALIDATION_ORIGINS, VALIDATION_VALUES // (tested * horizon))
-    )
-    backtested = max(_FEWEST_TEST_ORIGINS, BACKTEST_VALUES // (tested * horizon))
-    is_costly, day = any(member.costly for member in members.values()), grid.steps_per_day
-    thin = partial(_same_times_of_day, day) if PRETRAINED in members and not is_costly else stride
+    validated = VALIDATION_VALUES // (tested * grid.steps)
+    validated = min(_MOST_VALIDATION_ORIGINS, max(_FEWEST_VALIDATION_ORIGINS, validated))
+    backtested = max(_FEWEST_TEST_ORIGINS, BACKTEST_VALUES // (tested * grid.steps))
+    thin: Callable[[int, int], int] = stride
+    if any(member.costly for member in members.values()):
+        validated = _COSTLY_ORIGINS
+    elif any(member.runs_in_passes for member in members.values()):
+        thin = partial(_same_times_of_day, grid.steps_per_day)
     return (
-        thin((split.test_from - split.validate_from) // step, _COSTLY_ORIGINS if is_costly else validating),
+        thin((split.test_from - split.validate_from) // step, validated),
         thin((split.test_until - split.test_from) // step, backtested),
     )
 
@@ -210,8 +220,7 @@ def thinning(
 def _same_times_of_day(day: int, origins: int, wanted: int) -> int:
     """A thinning to about `wanted` origins that fall at the same times each day.
 
-    The pretrained network forecasts all such origins in one pass, so another origin costs far less than
-    another time of day.
+    One pass forecasts all such origins, so another origin costs far less than another time of day.
     """
     if origins > wanted * day:
         days = -(-origins // (wanted * day))

@@ -23,19 +23,20 @@ def refit(
 ) -> TrainingResult:
     """Saves a new version for the meters, fitted up to `cut`. Pooled estimators get a warm start."""
     with Session.reading(project) as session:
-        meters, grid = session.store.meters_with_spans(), session.grid
-    old, split = earlier.version, split_with_no_test(project, meters, cut)
+        meters = session.store.meters_with_spans()
+        grid = session.grid
+    old = earlier.version
+    split = split_with_no_test(project, meters, cut)
     blends = {meter: old.blends[meter] for meter in meter_ids if meter in old.blends}
     version = replace(old, folder=new_folder(project), trained_until=cut, blends=blends, checksums={})
     result = replace(earlier.only(meter_ids), version=version, diagnostics={}, failures=[])
     weighted = {name for blend in (*blends.values(), old.cold_start) if blend for name in blend.weights}
-    in_use = weighted | {old.members[name].starts_from for name in weighted}
     pool = choose_pool(meters, old.inputs, grid, split)
     panel = load_panel(project, old.inputs, pool)
     tasks = {
         name: partial(fit_at_cutoffs, member, panel, split, [cut], old.files(name, POOL))
         for name, member in old.members.items()
-        if member.pooled and name in in_use
+        if member.pooled and name in weighted
     }
     for name, fits in workers.run(tasks, "Refitting"):
         if isinstance(fits, Failure):
@@ -46,7 +47,8 @@ def refit(
     own = [meter for meter, blend in blends.items() if not all(old.members[m].pooled for m in blend.weights)]
     for batch in other_batches(own, pool, meters, old.inputs, grid, split):
         fit_per_meter(result, load_panel(project, old.inputs, batch), split, workers)
-    for meter_id, message in result.failures:
+    if result.failures:
+        meter_id, message = result.failures[0]
         raise MetercastError(f"{meter_id} could not be refitted: {message}")
     version.save_manifest()
     return result
@@ -54,14 +56,14 @@ def refit(
 
 def fit_per_meter(result: TrainingResult, panel: Panel, split: Split, workers: Workers) -> None:
     """Fits and saves each meter's own estimators that have a weight. A meter that fails loses its blend."""
-    version, tasks = result.version, {}
+    version = result.version
+    tasks = {}
     for position, meter_id in enumerate(panel.meter_ids):
         weighted = version.blends[meter_id].weights if meter_id in version.blends else {}
         own = [version.members[name] for name in weighted if not version.members[name].pooled]
         alone = panel.only([position]) if own else panel
         for member in own:
-            start = version.files(member.starts_from, POOL) or None if member.starts_from else None
-            tasks[member, meter_id] = partial(fit_at_cutoffs, member, alone, split, [split.end], start)
+            tasks[member, meter_id] = partial(fit_at_cutoffs, member, alone, split, [split.end], None)
     for (member, meter_id), fits in workers.run(tasks, "Refitting"):
         if isinstance(fits, Failure):
             result.failures.append((meter_id, f"{member.name} failed: {fits.message}"))

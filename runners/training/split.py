@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from math import gcd
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from runners.panel import Panel, Rows
 from warehouse.config.project import Project
 from warehouse.progress import say
 from warehouse.session import Grid
+from warehouse.zones import time_zone
 
 FEWEST_TRAINING_DAYS = 14
 _YEAR = timedelta(days=365)
@@ -116,5 +116,5 @@ def _median_start(firsts: list[datetime], before: datetime) -> datetime:
 
 
 def _midnight(project: Project, moment: datetime) -> datetime:
-    day = moment.astimezone(ZoneInfo(project.settings.timezone)).date()
+    day = moment.astimezone(time_zone(project.settings.timezone)).date()
     return Grid.of(project).floor(project.instant(day))

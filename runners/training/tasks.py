@@ -49,21 +49,13 @@ def fit_at_cutoffs(
 
 
 def fit_predict(
-    member: Member,
-    panel: Panel,
-    split: Split,
-    stages: Sequence[tuple[datetime, Rows]],
-    start: Fits | None = None,
-    *,
-    threads: int,
+    member: Member, panel: Panel, split: Split, stages: Sequence[tuple[datetime, Rows]], *, threads: int
 ) -> Forecasts:
-    """For each stage, fits at its cutoff and predicts from its origins. No fitted estimator is kept.
-
-    A fit starts from nothing, or from that stage of `start`.
-    """
-    each, diagnostics = [], FitDiagnostics()
-    for stage, (cut, origins) in enumerate(stages):
-        with member.estimator(threads, start.files[stage] if start else None) as model:
+    """For each stage, fits from nothing at its cutoff and predicts from its origins. No fit is kept."""
+    each = []
+    diagnostics = FitDiagnostics()
+    for cut, origins in stages:
+        with member.estimator(threads) as model:
             if origins.size:
                 model.fit(*split.training(panel, cut))
                 diagnostics = FitDiagnostics(model.importances(), model.loss_curve())

@@ -1,7 +1,6 @@
 """The one training path: fit, choose and calibrate on validation, refit, backtest, refit, and save."""
 
 import io
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -10,22 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from runners.ensemble.blending import (
-    FALLBACK,
-    FIRST_DAYS,
-    SHORT_HISTORY_DAYS,
-    Blend,
-    history_days,
-    is_baseline,
-)
+from runners.ensemble.blending import FALLBACK, Blend, days_needed, history_days
 from runners.ensemble.selection import FleetPrior, MeterForecasts, choose_blends, fleet_prior
 from runners.ensemble.weights import ENSEMBLE
 from runners.frames import load_panel
-from runners.models.catalogue import BASELINES, PRETRAINED
+from runners.models.catalogue import BASELINES
 from runners.panel import Panel
 from runners.registry.version import POOL, ModelVersion, new_folder
 from runners.training.backtest import backtest_batch, backtest_rows
-from runners.training.checkpoints import Checkpoints
 from runners.training.plan import Plan, TrainOptions, make_plan
 from runners.training.refit import fit_per_meter
 from runners.training.result import TrainingResult
@@ -49,13 +40,9 @@ def build_and_plan(project: Project, options: TrainOptions) -> Plan:
 def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingResult:
     """Carries out the plan, and saves a model version without registering it.
 
-    The backtest goes to Parquet files in the folder `staging`, so that a fleet's is never all in memory.
+    The backtest goes to Parquet files in its `staged_backtest`, so that a fleet's is never all in memory.
     """
-    split, staging = plan.split, project.state / "staging"
-    shutil.rmtree(staging, ignore_errors=True)
-    resuming = Checkpoints(
-        **vars(workers), folder=project.state / "checkpoints", fingerprint=plan.fingerprint
-    )
+    split = plan.split
     version = ModelVersion(
         folder=new_folder(project),
         recipe=plan.recipe.name,
@@ -65,24 +52,26 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
         members=plan.members,
         read_as=dict(plan.meters.select("meter_id", "read_as").rows()),
     )
-    result, fleet, done = TrainingResult(version), None, 0
+    result = TrainingResult(version)
     panel = load_panel(project, version.inputs, plan.pool)
-    pooled = fit_pooled(plan, panel, (split.validate_from, split.test_from, version.trained_until), resuming)
+    pooled = fit_pooled(plan, panel, (split.validate_from, split.test_from, version.trained_until), workers)
     for name in pooled.keys() - set(BASELINES):
         result.diagnostics[POOL, name] = pooled[name].diagnostics
         version.save_files(name, POOL, {} if plan.backtest_only else pooled[name].files[-1])
+    fleet = None
+    done = 0
     # One batch's backtest is written while the workers forecast the next.
     with in_background() as start:
         for batch in (plan.pool, *plan.batches):
             panel = load_panel(project, version.inputs, batch) if fleet else panel
             say(f"Validating and backtesting meters {done + 1} to {done + len(batch)}.")
-            meters = backtest_batch(plan, panel, pooled, resuming, result)
+            meters = backtest_batch(plan, panel, pooled, workers, result)
             fleet = fleet or fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large)
             usable = [meter for meter in meters if set(BASELINES) <= meter.tested.keys()]
             selected = [(meter, _select(plan, meter, fleet, result)) for meter in usable]
-            start(partial(_stage_backtests, selected, staging, f"{done:07}.parquet"))
+            start(partial(_stage_backtests, selected, version.staged_backtest, f"{done:07}.parquet"))
             if not plan.backtest_only:
-                fit_per_meter(result, panel, split, resuming)
+                fit_per_meter(result, panel, split, workers)
             done += len(batch)
     result.version = replace(version, cold_start=fleet.cold_start if fleet else None)
     result.version.save_manifest()
@@ -111,23 +100,24 @@ def fit_pooled(plan: Plan, panel: Panel, cuts: Sequence[datetime], workers: Work
 
 def _select(plan: Plan, meter: MeterForecasts, fleet: FleetPrior, result: TrainingResult) -> dict[str, Blend]:
     """Decides how the meter is served, and records that in the result. Gives the blends to backtest."""
-    meter_id, blends = meter.meter_id, choose_blends(meter, fleet, plan.recipe.means_of_the_best)
+    meter_id = meter.meter_id
+    blends = choose_blends(meter, fleet, plan.recipe.means_of_the_best)
     scores = {name: meter.scores(blend.weights) for name, blend in blends.items()}
     only_baselines = plan.members.keys() <= set(BASELINES)
+    needed = days_needed(meter.tested, plan.members, fleet.cold_start)
     if meter.validation.size and (only_baselines or meter.validated.keys() - set(BASELINES)):
         method = "validated"
         result.version.blends[meter_id] = blends[ENSEMBLE]
-    elif not is_baseline(
-        meter.tested, fleet.cold_start, history_days(meter.panel, meter.panel.last_origins())[0]
-    ):
+    elif history_days(meter.panel, meter.panel.last_origins())[0] >= needed:
         method = "cold start"
         say(f"{meter_id} has too little data to validate on, so the pooled estimators forecast it.")
     else:
-        days = FIRST_DAYS if PRETRAINED in meter.tested else SHORT_HISTORY_DAYS
-        method, needed = "baseline", f"{days} days" if fleet.cold_start else "about a month"
+        method = "baseline"
+        wait = f"{needed} days" if fleet.cold_start else "about a month"
         blends.pop(ENSEMBLE, None)
-        say(f"{meter_id} has too little data, so it gets a baseline forecast. More takes {needed}.")
-    baseline = min((mae for name in BASELINES if (mae := scores[name][0]) is not None), default=None)
+        say(f"{meter_id} has too little data, so it gets a baseline forecast. More takes {wait}.")
+    baseline_maes = [scores[name][0] for name in BASELINES]
+    baseline = min((mae for mae in baseline_maes if mae is not None), default=None)
     reason = "backtest" if plan.backtest_only else "train"
     result.meters.append(TrainedMeter(meter_id, method, reason, scores.get(ENSEMBLE, [None])[0], baseline))
     weights = blends[ENSEMBLE].weights if ENSEMBLE in blends else {FALLBACK: 1.0}
@@ -142,12 +132,14 @@ def _select(plan: Plan, meter: MeterForecasts, fleet: FleetPrior, result: Traini
 def _stage_backtests(
     selected: Sequence[tuple[MeterForecasts, dict[str, Blend]]], staging: Path, name: str
 ) -> None:
-    if not (tested := [(meter, blends) for meter, blends in selected if meter.test.size]):
+    tested = [(meter, blends) for meter, blends in selected if meter.test.size]
+    if not tested:
         return
     backtested = [backtest_rows(meter, blends) for meter, blends in tested]
     for table, frames in (("backtested", backtested), ("actuals", [_actuals(meter) for meter, _ in tested])):
         # Through memory, because Polars does not report a full disk as an OSError.
-        pl.concat(frames, rechunk=True).write_parquet(content := io.BytesIO(), compression="lz4")
+        content = io.BytesIO()
+        pl.concat(frames, rechunk=True).write_parquet(content, compression="lz4")
         write_atomically(staging / table / name, content.getvalue())
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from runners.models.pretrained import Pretrained
 from tests.formats.stored import LAST_DAY, RECORDED, deliver, readings
 from tests.projects import START
 from tests.running import metercast, query
@@ -53,6 +54,30 @@ def test_run_goes_on_forecasting_with_the_users_own_model_and_loses_nothing(stor
         stored, "select model from output.members semi join output.serving using (run_id, meter_id)"
     )
     assert {"own:WeekProfile", "pretrained"} <= {row["model"] for row in members}
+
+
+@pytest.mark.parametrize("command", [["forecast"], ["run", "--workers", 1]], ids=lambda words: words[0])
+def test_a_stored_network_is_never_run_by_other_code_and_the_next_job_replaces_it(
+    command, tmp_path, monkeypatch
+):
+    with tarfile.open(ARCHIVES[1]) as tar:
+        tar.extractall(tmp_path, filter="data")
+    folder = tmp_path / "project"
+    [old] = folder.glob(".metercast/models/*")
+    old_files = {path.read_bytes() for path in old.glob("fine_tuned/pooled/*.safetensors")}
+    load = Pretrained.load
+
+    def watched_load(self, files):
+        assert old_files.isdisjoint(files.values())
+        load(self, files)
+
+    monkeypatch.setattr(Pretrained, "file_format", max(Pretrained.file_format, 1))
+    monkeypatch.setattr(Pretrained, "load", watched_load)
+    deliver(folder, LAST_DAY + 1)
+    assert "has changed since it was trained" in metercast(folder, *command).stderr
+    assert old_files and not query(folder, f"from models where is_serving and run_id = '{old.name}'")
+    assert_forecasts_from(folder, LAST_DAY + 1)
+    assert "has changed since it was trained" not in metercast(folder, *command).stderr
 
 
 def test_build_and_train_keep_the_history_and_the_users_own_feature_and_model(stored):

@@ -9,8 +9,8 @@ from sklearn.neural_network import MLPRegressor
 
 from runners.models.catalogue import make_estimator
 from runners.models.lstm import _linear_layer
+from runners.models.papers.deep import hold_out
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.deep import hold_out
 from runners.models.t96 import difference_loss
 from runners.panel import matrix
 from tests.studies.panels import all_origins, daily_panel, panel_of

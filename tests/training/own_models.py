@@ -68,18 +68,6 @@ class Fussy(Plain):
 
 
 @dataclass(kw_only=True)
-class Interrupted(Plain):
-    """Is interrupted on the meter b while a file exists."""
-
-    flag: str = ""
-
-    def fit(self, panel, origins):
-        if panel.meter_ids == ["b"] and Path(self.flag).exists():
-            raise KeyboardInterrupt
-        super().fit(panel, origins)
-
-
-@dataclass(kw_only=True)
 class Slow(Plain):
     """The first process to fit it gives its id, and hangs until it is killed."""
 
@@ -97,13 +85,3 @@ class Slow(Plain):
 @dataclass(kw_only=True)
 class Pooled(Plain):
     pooled = True
-
-
-@dataclass(kw_only=True)
-class Halfway(Plain):
-    """Forecasts halfway between the pool's mean and the meter's own."""
-
-    starts_from = f"{__name__}:Pooled"
-
-    def fit(self, panel, origins):
-        self.mean = (self.mean + np.nanmean(panel.targets(origins))) / 2

@@ -37,19 +37,12 @@ def lose_files_saved_in_format_1(version):
     shutil.rmtree(version / "linear")
 
 
-def rename_the_estimator(version):
-    manifest = version / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"linear', '"retired'))
-    (version / "linear").rename(version / "retired")
-
-
 MISHAPS = {
     "manifest.json is damaged": lambda version: (version / "manifest.json").write_text('{"run_id": "2'),
     "is missing or damaged": lose_files_saved_in_format_1,
     "has no setting warp": lambda version: edit(
         version, lambda stored: stored["members"]["linear"]["settings"].update(warp=9)
     ),
-    "named retired": rename_the_estimator,
 }
 
 
@@ -80,6 +73,25 @@ def test_one_meters_damaged_file_stops_no_other_and_only_that_meter_is_retrained
     assert [row["meter_id"] for row in query(folder, SERVING) if row["run_id"] != version.name] == [
         failed["meter_id"]
     ]
+
+
+def rename_the_estimator(version, _monkeypatch):
+    manifest = version / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"linear', '"retired'))
+    (version / "linear").rename(version / "retired")
+
+
+def raise_the_file_format(_version, monkeypatch):
+    monkeypatch.setattr("runners.models.linear.Linear.file_format", 1)
+
+
+@pytest.mark.parametrize("change", [rename_the_estimator, raise_the_file_format])
+def test_a_version_whose_estimator_has_changed_gives_way_and_cannot_be_promoted(version, change, monkeypatch):
+    folder = version.parents[2]
+    change(version, monkeypatch)
+    assert f"Version {version.name} leaves service" in metercast(folder, "forecast").stderr
+    assert version.name not in {row["run_id"] for row in query(folder, "from latest_forecasts")}
+    assert "cannot serve any more" in metercast(folder, "models", "promote", version.name, status=1).stderr
 
 
 def test_a_retired_estimator_with_no_weight_is_retrained_away_too(version):

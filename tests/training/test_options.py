@@ -1,6 +1,7 @@
 """Nothing that `train` is asked for is dropped in silence, and a retrain leaves as much behind as it does."""
 
 import json
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -47,6 +48,17 @@ def test_a_setting_for_an_estimator_that_is_not_trained_is_refused(built):
     )
     add_settings(built, "[train.settings.tress]\nrounds = 3\n")
     assert "Did you mean trees?" in train(built, "--models", "linear", status=2).stderr
+
+
+def test_without_torch_the_rest_is_trained_and_one_line_says_what_was_left_out(built, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "runners.models.lstm", raising=False)
+    said = train(built, "--models", "+lstm", "--backtest-every", 48).stderr
+    assert [line for line in said.splitlines() if "torch" in line] == [
+        'Left out for want of a library: fine_tuned, lstm. Install metercast with its "torch" extra.'
+    ]
+    assert members(built) == {"pretrained"}
+    assert "lstm needs torch" in train(built, "--models", "lstm", status=2).stderr
 
 
 def test_one_plus_adds_every_name_to_the_default_members(built, trained_once):

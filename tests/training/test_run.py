@@ -1,19 +1,13 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
 from filelock import FileLock
 
-from runners.registry.version import load_version, saved_version_ids
-from runners.training.refit import refit
-from runners.training.result import TrainingResult
-from runners.workers import Workers
 from tests.projects import START, series, write_project, write_readings, write_sql
 from tests.running import metercast, query
 from tests.training.conftest import DATES, readings
-from warehouse.config.project import read_project
 
 TRAINED_UNTIL = START + timedelta(days=70)
 
@@ -121,29 +115,3 @@ def test_edited_features_are_retrained_on_once_there_is_a_week_to_judge_by(train
     early, late = run(trained, 3), run(trained, 8)
     assert not early["kept"] + early["promoted"]
     assert sorted(meters_in(late, "kept") + meters_in(late, "promoted")) == ["a", "b"]
-
-
-def test_a_model_per_meter_starts_from_the_pooled_one_fitted_at_the_same_cut(tmp_path):
-    """Both meters gain 30 kWh from the test period on, which only the later fits may know."""
-    rng, rise = np.random.default_rng(0), datetime(2024, 4, 25, tzinfo=UTC)
-    meters = {
-        name: {ts: level + rng.normal(0, 0.1) + 30 * (ts >= rise) for ts in series(140)}
-        for name, level in (("a", 10), ("b", 50))
-    }
-    name = "tests.training.own_models:Halfway"
-    write_project(tmp_path, meters, more=DATES + f'models = ["{name}"]')
-    run(tmp_path, 0)
-    tested = (
-        f"select avg(kwh) as kwh from backtests where model = '{name}' group by meter_id order by meter_id"
-    )
-    assert [row["kwh"] for row in query(tmp_path, tested)] == pytest.approx([20, 40], abs=0.1)
-
-    project = read_project(tmp_path)
-    trained = load_version(project, *saved_version_ids(project))
-    blends = {meter: replace(blend, weights={name: 1.0}) for meter, blend in trained.blends.items()}
-    metercast(tmp_path, "build", "--no-check")
-    # By then, half of the 110 days are at the higher level.
-    earlier = TrainingResult(replace(trained, blends=blends))
-    renewed = refit(project, earlier, ["a"], rise + timedelta(days=55), Workers())
-    saved = renewed.version.files(name, "a")
-    assert float(saved["mean.txt"]) == pytest.approx(35, abs=0.2)

@@ -188,21 +188,6 @@ def test_one_meters_failure_is_reported_and_the_rest_are_trained(trained):
     ]
 
 
-def test_an_interrupted_run_resumes(trained, monkeypatch):
-    monkeypatch.setattr("runners.training.checkpoints.WORTH_KEEPING_SECONDS", 0)
-    (flag := trained / "interrupt").touch()
-    args = ("--models", f"trees,{OWN}Interrupted", "--set", f"{OWN}Interrupted.flag={flag}")
-    train(trained, *args, status=1)
-    flag.unlink()
-    assert train(trained, *args).stderr.count("Resuming: 1 fit kept") == 2
-    sql = "select meter_id, model, mae from metrics order by all"
-    resumed = query(trained, sql)
-    assert "Resuming" not in train(trained, *args).stderr
-    assert [row["mae"] for row in query(trained, sql)] == pytest.approx(
-        [row["mae"] for row in resumed], rel=1e-12
-    )
-
-
 def test_a_saved_run_records_its_libraries_and_features(trained_once):
     [manifest] = trained_once.glob(".metercast/models/*/manifest.json")
     stored = json.loads(manifest.read_text())

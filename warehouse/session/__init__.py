@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Self
 
 from warehouse.config.project import Project
-from warehouse.database import connect, keeping_open, transaction
+from warehouse.database import connect, kept_open, let_go, transaction
 from warehouse.session.access import Access, built_tables
 from warehouse.session.building import build, ingest, upgrade
 from warehouse.session.forecasts import Forecasts
@@ -22,7 +22,7 @@ from warehouse.store.facts import Grid
 from warehouse.store.graph.node import digest
 from warehouse.store.inspect.drafts import drafting
 
-__all__ = ["Grid", "Session", "build", "digest", "ingest", "keeping_open", "upgrade"]
+__all__ = ["Grid", "Session", "build", "digest", "ingest", "kept_open", "let_go", "upgrade"]
 
 LONGEST_WAIT = timedelta(days=7)
 """A meter whose newest reading is older than this is forecast from that reading, and not from the present."""

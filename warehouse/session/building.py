@@ -1,9 +1,6 @@
 """Loading the sources and bringing the SQL models up to date, which each take transactions of their own."""
 
-from __future__ import annotations
-
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from warehouse.config.project import Project
 from warehouse.database import connect, transaction
@@ -11,9 +8,6 @@ from warehouse.session.access import built_tables
 from warehouse.sources.fetch.stations import refresh_weather
 from warehouse.sources.load.loader import load_sources
 from warehouse.store import deploy
-
-if TYPE_CHECKING:
-    pass
 
 
 def build(project: Project, options: deploy.BuildOptions) -> deploy.BuildResult:

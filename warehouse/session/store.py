@@ -36,9 +36,6 @@ class Store:
         members = self.mart("group_meters")
         return {} if members is None else dict(members.group_by("group_id").agg("meter_id").rows())
 
-    def data_version(self) -> str:
-        return str(self._access.read("frames/data_version", self._access.tables.target).row(0))
-
     def live_sql_models(self) -> dict[str, Node]:
         return self._access.live_sql_models()
 

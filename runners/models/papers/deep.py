@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from runners.models.base import Forecast
+from runners.models.papers.array_model import ArrayModel
 from runners.models.parts.device import choose_device
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.array_model import ArrayModel
 from runners.models.parts.scaling import scaled, unscaled
 from runners.panel import Panel, Rows
 from warehouse.batches import batched

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from runners.models.papers.array_model import ArrayModel
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.array_model import ArrayModel
 from runners.panel import Rows, Values
 
 

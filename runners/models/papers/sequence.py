@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from runners.models.papers.deep import BY_SIZE, Deep, mean_where_known
 from runners.models.parts.inputs import Inputs
-from runners.models.parts.papers.deep import BY_SIZE, Deep, mean_where_known
 from runners.models.parts.scaling import levels, one_hot, scaled, standard
 from runners.panel import Rows, Values
 
