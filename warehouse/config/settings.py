@@ -1,11 +1,10 @@
-"""The tables of metercast.toml that steer jobs: [train], [run] and [alerts]."""
+"""The tables of metercast.toml that steer jobs: [train] and [run]."""
 
-import re
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from warehouse.config.section import Duration, Section
 
@@ -41,14 +40,3 @@ class RunSettings(Section):
     retrain_after: Duration = timedelta(days=60)
     stale_after: Duration = timedelta(hours=6)
     day_ahead_hour: int = Field(default=10, ge=0, le=23)
-
-
-def _without_password(address: str) -> str:
-    if re.search(r"://[^/@]*:[^/@$][^/@]*@|[?&](pass|password|token)=[^$]", address):
-        raise ValueError("keep the password out of the file: write ${NAME} for an environment variable")
-    return address
-
-
-class AlertSettings(Section):
-    notify: tuple[Annotated[str, AfterValidator(_without_password)], ...] = ()
-    """Apprise addresses, in which ${NAME} stands for an environment variable."""
