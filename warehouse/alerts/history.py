@@ -1,13 +1,12 @@
 """Records the rows of the mart `alerts`, and has each one sent once to every address."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from datetime import datetime
 from typing import NamedTuple
 
 from warehouse.alerts.notify import send
 from warehouse.config.project import Project
-from warehouse.database import first_column, keeping_open, statement
+from warehouse.database import first_column, let_go, statement
 from warehouse.errors import MetercastError, among_known
 from warehouse.lock import job_lock
 from warehouse.progress import warn
@@ -46,11 +45,12 @@ def update_alerts(project: Project, *, notify: bool) -> AlertUpdate:
         unsent = {address: session.unsent(address) for address in addresses}
     failures = []
     for number, (address, lines) in enumerate(unsent.items(), 1):
+        if lines:
+            project = let_go(project)
         try:
-            with keeping_open(project, keep=False) if lines else nullcontext():
-                for alert_ids in send(address, project.folder.name, lines):
-                    with _AlertSession.writing(project) as session:
-                        session.mark_sent(address, alert_ids)
+            for alert_ids in send(address, project.folder.name, lines):
+                with _AlertSession.writing(project) as session:
+                    session.mark_sent(address, alert_ids)
         except MetercastError as error:
             failures.append(f"Alerts were not sent to address {number} under [alerts]: {error}")
     return AlertUpdate(alerts, failures)
