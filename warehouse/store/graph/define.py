@@ -16,15 +16,38 @@ from warehouse.store.graph import tokens
 from warehouse.store.graph.node import Definition
 from warehouse.store.graph.render import Rendered
 
+_KEPT_AS_GIVEN = {
+    *("tags", "recipe", "estimates_load", "severity", "standard_columns", "shared_by"),
+    *("unique_key", "published", "batch_by", "before_forecasts", "cut_by"),
+}
+Words = Annotated[tuple[str, ...], BeforeValidator(listed)]
+
+
+class Partition(Section):
+    field: str
+    granularity: Literal["day", "month"] = "day"
+
+
+def _as_partition(given: Any) -> Any:
+    return {"field": given} if isinstance(given, str) else given
+
 
 class Config(Section):
     materialized: Literal["table", "view"] = "table"
     enabled: bool = True
     lookback: Duration | None = None
     lookahead: Duration = timedelta(0)
-    tags: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()
+    tags: Words = ()
     recipe: str | None = None
     estimates_load: bool = False
+    standard_columns: Words = ()
+    shared_by: Literal["station"] | None = None
+    unique_key: Words = ()
+    published: bool | None = None
+    partition_by: Annotated[Partition | None, BeforeValidator(_as_partition)] = None
+    batch_by: Literal["meter_id"] | None = None
+    before_forecasts: bool = False
+    cut_by: str | None = None
     severity: Annotated[Literal["error", "warn"], BeforeValidator(lambda text: str(text).lower())] = "error"
     description: str = ""
     contract: dict[Literal["enforced"], bool] = Field(default_factory=dict)
@@ -54,7 +77,9 @@ def define(
         materialized="test" if layer == "tests" else config.materialized,
         lookback=None if config.lookback is None else int(config.lookback.total_seconds()),
         lookahead=int(config.lookahead.total_seconds()),
-        **config.model_dump(include={"tags", "recipe", "estimates_load", "severity"}),
+        **config.model_dump(include=_KEPT_AS_GIVEN),
+        partition_column=config.partition_by.field if config.partition_by else None,
+        partition_period=config.partition_by.granularity if config.partition_by else "day",
         is_contract=config.contract.get("enforced", False),
         places=tokens.places(sql),
         description=config.description or _opening_comment(sql),

@@ -32,6 +32,20 @@ class Definition:
     recipe: str | None = None
     estimates_load: bool = False
     """Whether each of the feature's value columns is an estimate of the load, in kWh."""
+    standard_columns: tuple[str, ...] = ()
+    """The feature's columns that the pretrained network reads or works out for itself. "*" is all of them."""
+    shared_by: Literal["station"] | None = None
+    """What meters must have in common for the feature to give them the same rows."""
+    unique_key: tuple[str, ...] = ()
+    published: bool | None = None
+    """None leaves it to the folder and the tags."""
+    partition_column: str | None = None
+    partition_period: Literal["day", "month"] = "day"
+    batch_by: Literal["meter_id"] | None = None
+    before_forecasts: bool = False
+    """Whether forecasts read it, although it rests on what runners write."""
+    cut_by: str | None = None
+    """The statement that gives its rows as of an instant, from its full build."""
     severity: Literal["error", "warn"] = "error"
     is_contract: bool = False
     """Whether a column of another type than its data_type fails the build."""
