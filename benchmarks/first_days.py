@@ -14,7 +14,8 @@ import holidays
 import numpy as np
 import polars as pl
 from measuring import ROOT, data_option, print_table
-from unseen_projects import HALVES, meters_of
+from unseen_estates import HALVES
+from unseen_projects import meters_of
 
 sys.path.insert(0, str(ROOT))
 

@@ -1,4 +1,4 @@
-"""Scores metercast against Chronos-2 on buildings that neither was trained on, under seven conditions.
+"""Scores metercast against Chronos-2 on buildings that it was not trained on, under many conditions.
 
     python benchmarks/unseen.py [--half held-out|tuning] [--condition NAME]... [-- OPTIONS FOR train]
 
@@ -6,7 +6,6 @@ Both get the same origins, load, closed days and weather. docs/accuracy.md gives
 """
 
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -15,48 +14,38 @@ import polars as pl
 from measuring import data_option, frame, metercast, print_table
 from peers import scores
 from peers_rivals import Task, chronos_2
-from unseen_projects import HALVES, Estate, estates, write_project
+from unseen_estates import DIRTY, ESTATES, HALVES
+from unseen_projects import ORIGIN_EVERY_HOURS, Site, read_site, scored_origins, write_project
 
-WEATHER = ("temperature", "irradiance")
+KEYS = ["meter_id", "origin", "instant"]
+RESAMPLES = 2000
 
 
-def chronos_forecasts(estate: Estate, project: Path) -> Iterator[pl.DataFrame]:
-    """For each meter, one row per scored origin and step."""
-    series = frame(
-        project,
-        """select meter_id, epoch(ts)::bigint as instant, local_date::varchar as day, is_closed,
-            readings.kwh as actual_kwh, weather.* exclude (ts)
-        from readings inner join calendar using (meter_id, ts)
-        asof left join (
-            select ts, avg(value) filter (where variable = 'temperature') as temperature,
-                avg(value) filter (where variable = 'irradiance') as irradiance
-            from raw.weather where issued_at is null group by ts
-        ) as weather using (ts)
-        order by meter_id, instant""",
+def chronos_forecasts(site: Site, meter_id: str) -> pl.DataFrame:
+    """One row per scored origin and step."""
+    estate = site.estate
+    series = site.meters[meter_id].with_columns(instant=pl.col("ts").dt.epoch("s"))
+    origins = scored_origins(site, meter_id)
+    per_hour = estate.steps_per_hour
+    horizon = 24 * per_hour
+    as_read = series.with_columns(actual_kwh="kwh")
+    delay = estate.delay_hours * per_hour
+    task = Task(as_read, origins, horizon, per_hour, site.weather, estate.weather == "ahead", delay)
+    p10, kwh, p90 = chronos_2(task).quantiles.reshape(-1, 3).T.astype(np.float64)
+    return (
+        series[(origins[:, None] + np.arange(horizon)).ravel()]
+        .select("instant", "actual_kwh", model=pl.lit("chronos"), p10=p10, kwh=kwh, p90=p90)
+        .with_columns(meter_id=pl.lit(meter_id), origin=series["instant"].gather(origins.repeat(horizon)))
     )
-    weather = tuple(name for name in WEATHER if series[name].count())
-    per_hour = 4 if estate.resolution == "15m" else 1
-    horizon, first = 24 * per_hour, series.filter(day=str(estate.test_from))["instant"][0]
-    for meter in series.partition_by("meter_id"):
-        since = (meter["instant"].to_numpy()[: 1 - horizon] - first) * per_hour // 3600
-        inside = (since >= 0) & (since + horizon <= (24 * estate.test_days - 1) * per_hour)
-        origins = np.flatnonzero(inside & (since % estate.every == 0))
-        origins = origins[origins >= 3 * horizon]
-        delay = estate.delay_hours * per_hour
-        result = chronos_2(Task(meter, origins, horizon, per_hour, weather, estate.weather == "ahead", delay))
-        p10, kwh, p90 = result.quantiles.reshape(-1, 3).T.astype(np.float64)
-        yield (
-            meter[(origins[:, None] + np.arange(horizon)).ravel()]
-            .select("meter_id", "instant", "actual_kwh", model=pl.lit("chronos"), p10=p10, kwh=kwh, p90=p90)
-            .with_columns(origin=meter["instant"].gather(origins.repeat(horizon)))
-        )
 
 
-def compare(estate: Estate, project: Path, options: tuple[str, ...]) -> pl.DataFrame:
-    """One row per meter and model: its MAE and pinball loss over Chronos-2's, its coverage and its bias."""
-    metercast(project, "build")
-    theirs = pl.concat(chronos_forecasts(estate, project))
-    cost = metercast(project, "train", "--backtest-every", 1, *options)
+def compare(site: Site, project: Path, options: tuple[str, ...]) -> pl.DataFrame:
+    """One row per meter and estimator: its MAE and pinball loss over Chronos-2's, and its coverage."""
+    estate = site.estate
+    theirs = pl.concat(chronos_forecasts(site, meter_id) for meter_id in site.meters)
+    write_project(site, project)
+    metercast(project, "build", "--no-check")
+    metercast(project, "train", "--backtest-every", ORIGIN_EVERY_HOURS * estate.steps_per_hour, *options)
     origins = ", ".join(map(str, theirs["origin"].unique()))
     backtests = frame(
         project,
@@ -64,24 +53,46 @@ def compare(estate: Estate, project: Path, options: tuple[str, ...]) -> pl.DataF
             kwh, p10, p90
         from backtests where epoch(origin) in ({origins})""",
     )
-    scored = theirs.select("meter_id", "origin", "instant", "actual_kwh")
-    ours = backtests.join(scored, on=["meter_id", "origin", "instant"])
-    if ours.filter(model="ensemble").height != theirs.height:
-        raise click.ClickException(f"{estate.name}: the backtest lacks some of the scored origins.")
+    ours = backtests.join(theirs.select(*KEYS, "actual_kwh"), on=KEYS)
+    # An origin has no backtest if all of its readings were doubted. Neither side is scored on it.
+    theirs = theirs.join(ours.filter(model="ensemble"), on=KEYS, how="semi")
     ratios = pl.col("mae", "pinball") / pl.col("mae", "pinball").filter(pl.col("model") == "chronos").first()
     return (
         scores(pl.concat([ours, theirs], how="diagonal_relaxed"))
-        .with_columns(ratios.over("meter_id"), condition=pl.lit(estate.condition), estate=pl.lit(estate.name))
-        .with_columns(cpu_s=cost.cpu_seconds / theirs["meter_id"].n_unique())
+        .with_columns(ratios.over("meter_id"), condition=pl.lit(estate.condition), site=pl.lit(estate.site))
+        .with_columns(origins=pl.col("values") // (24 * estate.steps_per_hour))
     )
 
 
-def summary(meters: pl.DataFrame) -> pl.DataFrame:
-    """Geometric means over each condition's meters, and then over the conditions."""
-    means = [pl.col("mae", "pinball").log().mean().exp(), pl.col("coverage").mean(), pl.col("cpu_s").sum()]
-    conditions = meters.group_by("model", "condition", maintain_order=True).agg(*means, meters=pl.len())
-    overall = conditions.group_by("model").agg(*means, pl.col("meters").sum(), condition=pl.lit("all"))
-    return pl.concat([conditions, overall], how="diagonal").sort("model", maintain_order=True)
+def with_interval(ratios: pl.Series) -> str:
+    """Gives the geometric mean over meters, and its 90% interval from resampling the meters."""
+    logs = ratios.log().to_numpy()
+    resampled = np.random.default_rng(0).choice(logs, (RESAMPLES, logs.size)).mean(1)
+    low, high = np.exp(np.quantile(resampled, [0.05, 0.95]))
+    return f"{np.exp(logs.mean()):.3f} ({low:.2f}-{high:.2f})"
+
+
+def summary(meters: pl.DataFrame, by: str) -> pl.DataFrame:
+    """Each meter counts once. The planted faults would flatter the whole, so they are left out of it."""
+    real = meters.filter(pl.col("condition") != DIRTY)
+    parts = (meters if by == "condition" else real).partition_by(by, maintain_order=True)
+    rows = []
+    for part in [*parts, real.with_columns(pl.lit("all").alias(by))]:
+        ensemble = part.filter(model="ensemble")
+        if ensemble.height:
+            rows.append(
+                {
+                    by: ensemble[by][0],
+                    "meters": ensemble.height,
+                    "origins": ensemble["origins"].sum(),
+                    "won": (ensemble["mae"] < 1).sum(),
+                    "mae": with_interval(ensemble["mae"]),
+                    "pinball": with_interval(ensemble["pinball"]),
+                    "coverage": ensemble["coverage"].mean(),
+                    "mae of pretrained": with_interval(part.filter(model="pretrained")["mae"]),
+                }
+            )
+    return pl.DataFrame(rows)
 
 
 @click.command(help=__doc__)
@@ -94,16 +105,16 @@ def main(
     data: Path, half: str, conditions: tuple[str, ...], out: Path | None, options: tuple[str, ...]
 ) -> None:
     results = []
-    for estate in estates(half):
-        if estate.condition in (conditions or [estate.condition]):
+    for estate in ESTATES:
+        if not conditions or estate.condition in conditions:
             click.echo(estate.name, err=True)
             with tempfile.TemporaryDirectory() as scratch:
-                write_project(estate, half, data, Path(scratch) / estate.name)
-                results.append(compare(estate, Path(scratch) / estate.name, options))
+                results.append(compare(read_site(estate, half, data), Path(scratch) / estate.name, options))
     meters = pl.concat(results)
     if out:
         meters.write_csv(out)
-    print_table(summary(meters))
+    print_table(summary(meters, "condition"))
+    print_table(summary(meters, "site"))
 
 
 if __name__ == "__main__":

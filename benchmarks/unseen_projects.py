@@ -1,116 +1,141 @@
-"""Projects made of the corpus's `validate` meters, for each condition that users meet.
-
-Each site's meters are dealt alternately into two halves. Settings are chosen on the half `tuning`, and
-figures are reported from the half `held-out`.
-"""
+"""Reads an estate from the corpus, picks the origins to score, and writes it as a project."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from pathlib import Path
-from typing import Literal
+from zoneinfo import ZoneInfo
 
+import holidays
+import numpy as np
 import polars as pl
 import tomlkit
+from unseen_estates import AROUND_CLOSED, CLOSED, DIRTY, HALVES, SUDDEN_WEATHER, Estate
 
-HALVES = ("tuning", "held-out")
+ORIGIN_EVERY_HOURS = 6
+ORIGINS_PER_METER = 8
+WEATHER = ("temperature", "irradiance")
 
 
 @dataclass(frozen=True)
-class Estate:
-    """One project. Its test origins run from `test_from` for `test_days`, and every `every`th is scored."""
-
-    condition: str
-    folder: str
-    site: str
-    test_from: date
-    history_days: int
-    test_days: int
-    every: int
-    weather: Literal["observed", "ahead"] | None = "observed"
-    commodity: str = "electricity"
-    part: slice | None = None
-    """Which of the site's meters in this half."""
-    delay_hours: int = 0
-    resolution: str = "1h"
-
-    @property
-    def name(self) -> str:
-        return f"{self.condition}-{self.site}".replace(" ", "_")
-
-
-def estates(half: str) -> list[Estate]:
-    """The strides share no factor with 24 or 7, so the scored origins visit every hour and weekday."""
-    tuning = half == HALVES[0]
-    chicago, zurich, singapore = (("genome", site) for site in ("weather3", "weather8", "weather10"))
-    quarters, halves = ([slice(first, None, every) for first in range(every)] for every in (4, 2))
-    if tuning:
-        school = Estate("a year", "oslo", "oslo_8124", date(2017, 11, 1), 300, 120, 47)
-        heat = Estate("gas and heat", "oslo", "oslo_8131", date(2022, 10, 1), 365, 210, 83, "ahead", "heat")
-        turin = Estate("15 minutes", "turin", "turin", date(2015, 7, 1), 242, 180, 193, resolution="15m")
-    else:
-        school = Estate("a year", "oslo", "oslo_8094", date(2019, 1, 1), 365, 364, 145)
-        heat = Estate("gas and heat", "oslo", "oslo_8094", date(2018, 10, 1), 365, 210, 83, "ahead", "heat")
-        turin = Estate("15 minutes", "turin", "turin", date(2016, 1, 1), 426, 180, 193, resolution="15m")
-    return [
-        Estate("two months", *chicago, date(2014, 9, 15), 60, 42, 31, part=quarters[0]),
-        Estate("two months", *zurich, date(2013, 4, 15), 60, 42, 31, part=halves[0]),
-        Estate("a year", *chicago, date(2015, 2, 20), 295, 68, 53, part=quarters[1]),
-        Estate("a year", *singapore, date(2012, 11, 20), 292, 70, 53),
-        school,
-        Estate("gas and heat", "cambridge", "bedford", date(2019, 1, 1), 365, 364, 251, "ahead", "gas"),
-        heat,
-        Estate("houses", "houses", "fontana", date(2017, 2, 1), 183, 180, 37, None),
-        Estate("a day late", *chicago, date(2015, 1, 15), 258, 104, 71, part=quarters[2], delay_hours=24),
-        Estate("no weather", *chicago, date(2014, 11, 1), 183, 120, 83, None, part=quarters[3]),
-        Estate("no weather", *zurich, date(2013, 9, 1), 240, 120, 83, None, part=halves[1]),
-        turin,
-    ]
-
-
-def write_project(estate: Estate, half: str, data: Path, to: Path) -> None:
-    to.mkdir(parents=True)
-    first = estate.test_from - timedelta(estate.history_days)
-    stop = estate.test_from + timedelta(estate.test_days)
-    train = {"test_from": estate.test_from, "test_until": stop}
-    if estate.folder == "turin":
-        settings = tomlkit.loads((data / "turin" / "metercast.toml").read_text())
-        settings["train"] = train | {"train_from": first}
-        (to / "substation.csv").write_bytes((data / "turin" / "substation.csv").read_bytes())
-    else:
-        settings = _write_files(estate, half, data / "corpus" / estate.folder, to, first, stop) | {
-            "train": train
-        }
-    (to / "metercast.toml").write_text(tomlkit.dumps(settings))
+class Site:
+    estate: Estate
+    zone: str
+    holidays: str
+    weather: tuple[str, ...]
+    """The variables that it has."""
+    meters: dict[str, pl.DataFrame]
+    """A row per interval: ts, day, is_holiday, is_closed, the weather, kwh as read, and actual_kwh."""
 
 
 def meters_of(folder: Path, site: str, commodity: str, half: str) -> pl.DataFrame:
-    """A site with one meter is a half's own, because `estates` names it for one half only."""
     meters = pl.read_csv(folder / "meters.csv").filter(role="validate", site=site, commodity=commodity)
-    return meters.sort("meter_id")[HALVES.index(half) :: 2] if meters.height > 1 else meters
+    return meters.sort("meter_id")[HALVES.index(half) :: 2]
 
 
-def _write_files(estate: Estate, half: str, folder: Path, to: Path, first: date, stop: date) -> dict:
-    meters = meters_of(folder, estate.site, estate.commodity, half)[estate.part or slice(None)]
-    zone, holidays = meters.select("timezone", "holidays").row(0)
-    local = pl.col("ts").dt.convert_time_zone(zone).dt.replace_time_zone(None)
-    during = local.is_between(datetime.combine(first, time()), datetime.combine(stop, time()), "left")
-
-    def write(name: str, rows: pl.DataFrame) -> None:
-        rows.filter(during).write_csv(to / name, datetime_format="%Y-%m-%dT%H:%MZ")
-
-    write("load.csv", pl.read_parquet(folder / "load.parquet").join(meters, on="meter_id", how="semi"))
-    source = {"path": "load.csv", "meter": "meter_id", "time": "ts", "value": "kwh", "unit": "kWh"}
-    settings: dict = {
-        "project": {"timezone": zone, "resolution": "1h", "horizon": "24h", "holidays": holidays},
-        "meters": [source | ({"delay": f"{estate.delay_hours}h"} if estate.delay_hours else {})],
-    }
+def read_site(estate: Estate, half: str, data: Path) -> Site:
+    folder = data / "corpus" / estate.folder
+    listed = meters_of(folder, estate.site, estate.commodity, half)[slice(*estate.part)]
+    zone, code = listed.select("timezone", "holidays").row(0)
+    grid = _calendar(estate, zone, code)
+    variables: tuple[str, ...] = ()
     if estate.weather:
         weather = pl.read_parquet(folder / "weather.parquet").filter(site=estate.site)
-        variables = [
-            name for name in ("temperature", "irradiance") if name in weather and weather[name].count()
-        ]
-        write("weather.csv", weather.select("ts", *variables))
-        columns = {name: name for name in variables}
-        source = {"path": "weather.csv", "station": "site", "time": "ts", "columns": columns}
-        settings["weather"] = [source | {"stand_in_for_forecast": estate.weather == "ahead"}]
-    return settings
+        variables = tuple(name for name in WEATHER if name in weather and weather[name].count())
+        grid = grid.join(weather.select(_in_microseconds(), *variables), "ts", "left", maintain_order="left")
+    name = "load.parquet" if estate.resolution == "1h" else f"load_{estate.resolution}.parquet"
+    loads = pl.read_parquet(folder / name).join(listed, on="meter_id", how="semi")
+    meters = {}
+    for number, meter_id in enumerate(listed["meter_id"]):
+        own = loads.filter(meter_id=meter_id).select(_in_microseconds(), pl.col("kwh").cast(pl.Float64))
+        series = grid.join(own, "ts", "left", maintain_order="left").with_columns(actual_kwh="kwh")
+        if _is_in_use(series, estate.test_from):
+            meters[meter_id] = _with_faults(series, number) if estate.condition == DIRTY else series
+    return Site(estate, zone, code, variables, meters)
+
+
+def scored_origins(site: Site, meter_id: str) -> np.ndarray:
+    """Picks rows of the meter by the calendar and the weather alone. Each meter draws its own."""
+    estate = site.estate
+    series = site.meters[meter_id]
+    day = 24 * estate.steps_per_hour
+    first = series.filter(pl.col("day") < estate.test_from).height
+    origins = np.arange(first, series.height - 2 * day, ORIGIN_EVERY_HOURS * estate.steps_per_hour)
+    known = series["actual_kwh"].is_not_null().to_numpy()
+    origins = origins[known[origins[:, None] + np.arange(day)].all(1)]
+    midnights = origins[(origins - first) % day == 0]
+    is_holiday = series["is_holiday"].to_numpy()
+    noon = midnights + day // 2
+    if estate.condition == CLOSED:
+        origins = midnights[is_holiday[noon]]
+    elif estate.condition == AROUND_CLOSED:
+        is_open = ~series["is_closed"].to_numpy()[noon]
+        origins = midnights[is_open & (is_holiday[noon - day] | is_holiday[noon + day])]
+    elif estate.condition == SUDDEN_WEATHER:
+        means = series["temperature"].rolling_mean(day, min_samples=day // 2).to_numpy()
+        change = np.nan_to_num(abs(means[midnights + day - 1] - means[midnights - 1]))
+        origins = midnights[np.argsort(-change)[: 2 * ORIGINS_PER_METER]]
+    rng = np.random.default_rng(list(meter_id.encode()))
+    return np.sort(rng.permutation(origins)[:ORIGINS_PER_METER])
+
+
+def write_project(site: Site, to: Path) -> None:
+    estate = site.estate
+    to.mkdir(parents=True)
+    loads = [series.select("ts", "kwh", meter_id=pl.lit(name)) for name, series in site.meters.items()]
+    pl.concat(loads).drop_nulls().write_csv(to / "load.csv", datetime_format="%Y-%m-%dT%H:%MZ")
+    source = {"path": "load.csv", "meter": "meter_id", "time": "ts", "value": "kwh", "unit": "kWh"}
+    if estate.delay_hours:
+        source["delay"] = f"{estate.delay_hours}h"
+    project = {"timezone": site.zone, "resolution": estate.resolution, "holidays": site.holidays}
+    settings: dict = {
+        "project": project | {"horizon": "24h"},
+        "meters": [source],
+        "train": {"test_from": estate.test_from, "test_until": estate.test_until},
+    }
+    if site.weather:
+        weather = next(iter(site.meters.values())).select("ts", *site.weather).drop_nulls(site.weather[0])
+        weather.write_csv(to / "weather.csv", datetime_format="%Y-%m-%dT%H:%MZ")
+        columns = {name: name for name in site.weather}
+        station = {"path": "weather.csv", "station": "site", "time": "ts", "columns": columns}
+        settings["weather"] = [station | {"stand_in_for_forecast": estate.weather == "ahead"}]
+    (to / "metercast.toml").write_text(tomlkit.dumps(settings))
+
+
+def _in_microseconds() -> pl.Expr:
+    return pl.col("ts").dt.cast_time_unit("us")
+
+
+def _calendar(estate: Estate, zone: str, code: str) -> pl.DataFrame:
+    first, stop = (
+        datetime.combine(day, time(), ZoneInfo(zone)).astimezone(ZoneInfo("UTC"))
+        for day in (estate.first_day, estate.test_until)
+    )
+    country, _, region = code.partition("-")
+    closed = list(holidays.country_holidays(country, region or None, range(first.year, stop.year + 1)))
+    is_weekend = pl.col("day").dt.weekday() >= 6
+    return (
+        pl.select(ts=pl.datetime_range(first, stop, estate.resolution, closed="left", time_unit="us"))
+        .with_columns(day=pl.col("ts").dt.convert_time_zone(zone).dt.date())
+        .with_columns(is_holiday=pl.col("day").is_in(closed) & ~is_weekend)
+        .with_columns(is_closed=pl.col("is_holiday") | is_weekend)
+    )
+
+
+def _is_in_use(series: pl.DataFrame, test_from: date) -> bool:
+    """A meter is scored if it was mostly read, and its load moved, both before the test period and in it."""
+    for period in (series.filter(pl.col("day") < test_from), series.filter(pl.col("day") >= test_from)):
+        if period["kwh"].count() < 0.6 * period.height or (period["kwh"].diff() != 0).mean() < 0.2:
+            return False
+    return True
+
+
+def _with_faults(series: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Every 25 days has four hours of 65535 or, in turn, a day in Wh."""
+    kwh = series["kwh"].to_numpy().copy()
+    first = int(np.random.default_rng(seed).integers(25 * 24))
+    for turn, start in enumerate(range(first, kwh.size, 25 * 24)):
+        if turn % 2:
+            kwh[start : start + 24] *= 1000
+        else:
+            kwh[start : start + 4] = 65535
+    return series.with_columns(kwh=pl.Series(kwh, nan_to_null=True))
