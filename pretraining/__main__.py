@@ -12,10 +12,10 @@ from safetensors.torch import load_file, save
 
 from pretraining.corpus import read_meters
 from pretraining.examples import Sampler
-from pretraining.initial_weights import initial_weights
+from pretraining.initial_weights import initial_network
+from runners.models.network.config import SHIPPED_WEIGHTS, Config, saved
+from runners.models.network.training import Optimiser
 from runners.models.parts.device import choose_device
-from runners.models.parts.transformer.network import SHIPPED_WEIGHTS, saved
-from runners.models.parts.transformer.training import Optimiser
 from warehouse.files import write_atomically
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,8 +35,10 @@ def learning_rate(done: int, batches: int) -> float:
 @click.option("--out", type=click.Path(path_type=Path), default=SHIPPED_WEIGHTS, help="The weights' file.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 def main(corpus: Path, batches: int, out: Path, seed: int) -> None:
-    sampler, weights = Sampler(read_meters(corpus, "pretrain")), initial_weights(np.random.default_rng(seed))
-    optimiser, checkpoint = Optimiser(weights, WEIGHT_DECAY, choose_device()), out.with_suffix(".checkpoint")
+    sampler = Sampler(read_meters(corpus, "pretrain"))
+    network = initial_network(Config(), np.random.default_rng(seed))
+    optimiser = Optimiser(network, WEIGHT_DECAY, choose_device())
+    checkpoint = out.with_suffix(".checkpoint")
     if checkpoint.exists():
         optimiser.restore(load_file(checkpoint))
     losses, started = [], time.monotonic()
@@ -48,7 +50,7 @@ def main(corpus: Path, batches: int, out: Path, seed: int) -> None:
             write_atomically(checkpoint, save(optimiser.state()))
             loss, minutes = np.nanmean(losses[-CHECKPOINT_EVERY:]), (time.monotonic() - started) / 60
             click.echo(f"{done + 1} of {batches} batches: loss {loss:.4f} after {minutes:.1f} minutes")
-    write_atomically(out, saved(optimiser.weights()))
+    write_atomically(out, saved(optimiser.network()))
     checkpoint.unlink(missing_ok=True)
 
 

@@ -10,11 +10,12 @@ from numpy.random import Generator
 from pretraining import synthetic
 from pretraining.corpus import Meter, Series
 from pretraining.synthetic import between, spells, wander
-from runners.models.parts.transformer.inputs import LONGEST_LEAD, Query, Window
-from runners.models.parts.transformer.training import Examples
+from runners.models.network.config import Config
+from runners.models.network.inputs import LONGEST_LEAD, Query, Window
+from runners.models.network.training import Examples
 from runners.panel import Values
 
-WINDOW_DAYS = 168
+WINDOW_DAYS = Config().window_days
 _DRAWN_DAYS = WINDOW_DAYS + LONGEST_LEAD + 2
 _LEAD_SHARES = np.array([0.62, 0.18, 0.06, *[0.14 / (LONGEST_LEAD - 2)] * (LONGEST_LEAD - 2)])
 _FOLDER_WEIGHTS = {"houses": 2.0, "oslo": 2.0, "germany": 1.5, "cambridge": 0.8}

@@ -1,25 +1,19 @@
-"""The network's size, and the weights from which pretraining starts."""
+"""The weights from which pretraining starts."""
 
 import numpy as np
 
-from runners.models.parts.transformer.copy_attention import (
-    CANDIDATES,
-    COPY_HEADS,
-    COPY_WIDTH,
-    HOUR_STATE,
-    TERMS,
-)
-from runners.models.parts.transformer.inputs import DAY_INPUTS, QUERY_INPUTS
-from runners.models.parts.transformer.operations import Weights
+from runners.models.network.config import Config, Network
+from runners.models.network.copy_attention import OTHER_CANDIDATES, TERMS
+from runners.models.network.inputs import DAY_INPUTS, QUERY_INPUTS
 
-WIDTH, FEED_FORWARD_WIDTH, HOUR_WIDTH = 192, 448, 40
-LAYERS = ("encoder.0", "encoder.1", "decoder.0", "decoder.1", "decoder.2")
 _LEANINGS = [[3, 0, 4, 0], [1.5, 4, 4, 0], [1, 0.5, 4, 1], [0.5, 4, 2, 0], [0.3, 0, 4, 2], [2, 0, 0, 0]]
 """How much each copying head prefers recent days, the same weekday, kind of day and temperature."""
 
 
-def initial_weights(rng: np.random.Generator) -> Weights:
+def initial_network(config: Config, rng: np.random.Generator) -> Network:
     """Draws an untrained network. Whatever adds to the state or to the forecast starts at zero."""
+    width = config.width
+    candidates = config.copy_heads + OTHER_CANDIDATES
     weights = {}
 
     def add(name: str, inputs: int, outputs: int, *, scale: float = 1, has_bias: bool = True) -> None:
@@ -28,22 +22,22 @@ def initial_weights(rng: np.random.Generator) -> Weights:
         if has_bias:
             weights[f"{name}.bias"] = rng.uniform(-limit, limit, outputs)
 
-    add("days", DAY_INPUTS, WIDTH)
-    add("queries", QUERY_INPUTS, WIDTH)
-    for layer in LAYERS:
-        add(f"{layer}.query", WIDTH, WIDTH)
-        add(f"{layer}.key_value", WIDTH, 2 * WIDTH, has_bias=False)
-        add(f"{layer}.attended", WIDTH, WIDTH, scale=0, has_bias=False)
-        add(f"{layer}.up", WIDTH, 2 * FEED_FORWARD_WIDTH)
-        add(f"{layer}.down", FEED_FORWARD_WIDTH, WIDTH, scale=0, has_bias=False)
-    add("copy.query", WIDTH, COPY_HEADS * COPY_WIDTH)
-    add("copy.key", WIDTH, COPY_HEADS * COPY_WIDTH)
-    add("copy.leaning", WIDTH, COPY_HEADS * 4, scale=0)
+    add("days", DAY_INPUTS, width)
+    add("queries", QUERY_INPUTS, width)
+    for layer in (*config.encoder, *config.decoder):
+        add(f"{layer}.query", width, width)
+        add(f"{layer}.key_value", width, 2 * width, has_bias=False)
+        add(f"{layer}.attended", width, width, scale=0, has_bias=False)
+        add(f"{layer}.up", width, 2 * config.feed_forward_width)
+        add(f"{layer}.down", config.feed_forward_width, width, scale=0, has_bias=False)
+    add("copy.query", width, config.copy_heads * config.copy_width)
+    add("copy.key", width, config.copy_heads * config.copy_width)
+    add("copy.leaning", width, config.copy_heads * 4, scale=0)
     weights["copy.leaning.bias"] = np.array(_LEANINGS).ravel()
-    add("copied", (CANDIDATES + COPY_HEADS) * 24, WIDTH)
-    add("hours.mixture", WIDTH, 24 * CANDIDATES, scale=0)
-    add("hours.state", WIDTH, 24 * HOUR_STATE)
-    add("hours.hidden", HOUR_STATE + TERMS + 9, HOUR_WIDTH)
-    add("hours.output", HOUR_WIDTH + HOUR_STATE, TERMS + 3, scale=0)
-    weights |= {f"hours.by_{name}": np.zeros((24, HOUR_WIDTH)) for name in ("step", "clock")}
-    return {name: each.astype(np.float32) for name, each in weights.items()}
+    add("copied", (candidates + config.copy_heads) * 24, width)
+    add("hours.mixture", width, 24 * candidates, scale=0)
+    add("hours.state", width, 24 * config.hour_state)
+    add("hours.hidden", config.hour_state + TERMS + 9, config.hour_width)
+    add("hours.output", config.hour_width + config.hour_state, TERMS + 3, scale=0)
+    weights |= {f"hours.by_{name}": np.zeros((24, config.hour_width)) for name in ("step", "clock")}
+    return Network(config, {name: each.astype(np.float32) for name, each in weights.items()})

@@ -7,12 +7,15 @@ import polars as pl
 import pytest
 import torch
 from click.testing import CliRunner
+from safetensors.numpy import save
 from safetensors.torch import load_file
 
 from pretraining import __main__ as command
-from pretraining.initial_weights import initial_weights
-from runners.models.parts.transformer.network import SHIPPED_WEIGHTS, restored
-from runners.models.parts.transformer.optimisers import ADAM_BETAS, Adam
+from pretraining.initial_weights import initial_network
+from runners.models.network.config import SHIPPED_WEIGHTS, Config, restored, saved
+from runners.models.network.inputs import History, Query, day_inputs, query_inputs
+from runners.models.network.optimisers import ADAM_BETAS, Adam
+from runners.models.network.transformer import decode, encode
 from tests.projects import ZONE, series
 
 
@@ -53,9 +56,39 @@ def test_an_interrupted_run_resumes_to_the_same_weights_whatever_the_validate_me
 
 def test_the_shipped_weights_fit_in_eight_megabytes():
     assert SHIPPED_WEIGHTS.stat().st_size < 8e6
-    shapes = {name: each.shape for name, each in restored(SHIPPED_WEIGHTS.read_bytes()).items()}
-    assert shapes == {name: each.shape for name, each in initial_weights(np.random.default_rng(0)).items()}
+    shipped = restored(SHIPPED_WEIGHTS.read_bytes())
+    untrained = initial_network(Config(), np.random.default_rng(0))
+    assert shipped.config == untrained.config
+    shapes = {name: each.shape for name, each in shipped.weights.items()}
+    assert shapes == {name: each.shape for name, each in untrained.weights.items()}
     assert sum(map(np.prod, shapes.values())) == pytest.approx(2.3e6, rel=0.02)
+
+
+def test_weights_without_this_releases_configuration_are_refused():
+    shipped = restored(SHIPPED_WEIGHTS.read_bytes())
+    older = shipped._replace(config=Config(inputs_version=0))
+    for content in (save(dict(shipped.weights)), saved(older)):
+        with pytest.raises(ValueError, match="another release"):
+            restored(content)
+
+
+def test_the_network_gives_the_same_forecasts_on_torch_and_on_numpy(tmp_path):
+    sampler = command.Sampler(command.read_meters(write_corpus(tmp_path, 1), "pretrain"))
+    window, query, _ = sampler.batch(np.random.default_rng(0), 4)
+    history = History.of(window)
+    past = day_inputs(window, history)
+    coming = query_inputs(query, history)
+
+    def forecast(convert):
+        network = restored(SHIPPED_WEIGHTS.read_bytes())
+        network = network._replace(weights={name: convert(each) for name, each in network.weights.items()})
+        known = History(*map(convert, history))
+        memory = encode(network, known, convert(past))
+        return np.asarray(decode(network, known, memory, Query(*map(convert, query)), convert(coming)))
+
+    on_numpy = forecast(np.asarray)
+    assert np.isfinite(on_numpy).all() and on_numpy.std() > 0.1
+    np.testing.assert_allclose(forecast(torch.tensor), on_numpy, atol=2e-3, rtol=1e-3)
 
 
 def test_adam_takes_the_steps_that_torchs_does():

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from runners.models.parts.transformer.network import restored, saved
-from runners.models.parts.transformer.windows import Timeline
+from runners.models.network.config import restored, saved
+from runners.models.network.windows import Timeline
 from runners.models.pretrained import Pretrained, past_effects
 from runners.panel import Panel, Rows
 
@@ -33,7 +33,7 @@ class FineTuned(Pretrained):
 
     def fit(self, panel: Panel, origins: Rows) -> None:
         # Forecasting needs no torch, which is slow to import.
-        from runners.models.parts.transformer.tuning import tune
+        from runners.models.network.tuning import tune
 
         super().fit(panel, origins)
         days, owed = len(origins) / panel.steps_per_day, past_effects(panel, self._effects)

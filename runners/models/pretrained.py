@@ -9,12 +9,12 @@ from typing import ClassVar
 import numpy as np
 
 from runners.models.base import Forecast, Model
-from runners.models.parts import effects
-from runners.models.parts.effects import Effect
+from runners.models.network import effects
+from runners.models.network.config import INPUTS_VERSION, SHIPPED_WEIGHTS, Config, restored
+from runners.models.network.effects import Effect
+from runners.models.network.inference import quantiles
+from runners.models.network.windows import WEATHER, Timeline
 from runners.models.parts.importances import displacement_importances, importance_sample
-from runners.models.parts.transformer.inference import quantiles
-from runners.models.parts.transformer.network import SHIPPED_WEIGHTS, restored
-from runners.models.parts.transformer.windows import WEATHER, WINDOW_DAYS, Timeline
 from runners.panel import Panel, Rows, Values
 from warehouse.batches import prefetch
 
@@ -34,7 +34,8 @@ class Pretrained(Model):
     takes_late_readings: ClassVar[bool] = True
     days_needed: ClassVar[int | None] = 2
     prior_days: ClassVar[int] = 10
-    context_days: ClassVar[int] = WINDOW_DAYS + 1
+    file_format: ClassVar[int] = INPUTS_VERSION
+    context_days: ClassVar[int] = Config().window_days + 1
     reads: ClassVar[tuple[str, ...]] = tuple(
         f"{name}_{when}" for name in WEATHER for when in ("now", "forecast")
     )
@@ -57,7 +58,7 @@ class Pretrained(Model):
         return Forecast(found[..., 1], found[..., 0], found[..., 2])
 
     def save(self) -> dict[str, bytes]:
-        """The weights too, so that those of a later release never change this version's forecasts."""
+        """The weights too, since a later release may ship others for which the blends were not chosen."""
         described = {meter: [vars(effect) for effect in own] for meter, own in self._effects.items()}
         return {"network.safetensors": self._weights, "effects.json": json.dumps(described).encode()}
 

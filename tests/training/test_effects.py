@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from runners.models.parts.effects import coming, effects_at_origin
+from runners.models.network.effects import coming, effects_at_origin
 from runners.panel import Panel
 
 

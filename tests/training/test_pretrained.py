@@ -6,12 +6,11 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from safetensors.numpy import load, save
 
 import metercast as api
 from runners.ensemble.weights import best_weights, fleet_weights, shrunk_weights
 from runners.models.base import Forecast
-from runners.models.parts.transformer.network import SHIPPED_WEIGHTS
+from runners.models.network.config import SHIPPED_WEIGHTS, restored, saved
 from tests.projects import QUICK_TRAIN, START, ZONE, series, write_project, write_readings, write_sql
 from tests.running import metercast, query
 
@@ -89,7 +88,10 @@ def test_a_saved_version_keeps_its_weights_and_takes_in_a_new_meter_and_run_then
     metercast(tmp_path, "forecast")
     before = latest(tmp_path)
     other = tmp_path / "other.safetensors"
-    other.write_bytes(save({name: each * 0 for name, each in load(SHIPPED_WEIGHTS.read_bytes()).items()}))
+    shipped = restored(SHIPPED_WEIGHTS.read_bytes())
+    other.write_bytes(
+        saved(shipped._replace(weights={name: 0 * each for name, each in shipped.weights.items()}))
+    )
     with monkeypatch.context() as patch:
         patch.setattr("runners.models.pretrained.SHIPPED_WEIGHTS", other)
         late = series(4, start=START + timedelta(days=36), level=5)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from runners.models.parts.transformer.operations import Array, library
+from runners.models.network.operations import Array, library
 from runners.panel import Values
 
 

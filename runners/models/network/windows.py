@@ -7,11 +7,10 @@ are thus the same thing as a longer horizon: the day to forecast lies further fr
 import numpy as np
 import polars as pl
 
-from runners.models.parts.transformer.inputs import Query, Window
-from runners.models.parts.transformer.rolling import means
+from runners.models.network.inputs import Query, Window
+from runners.models.network.rolling import means
 from runners.panel import Panel, Rows, Values
 
-WINDOW_DAYS = 168
 WEATHER = ("temperature", "irradiance")
 _LONGEST_GAP_DAYS = 28
 """Further into a gap than this, the filled load is all that there is to go on."""

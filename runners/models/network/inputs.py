@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from runners.models.parts.transformer.operations import Array
-from runners.models.parts.transformer.rolling import (
+from runners.models.network.operations import Array
+from runners.models.network.rolling import (
     at,
     carried_forward,
     earlier,

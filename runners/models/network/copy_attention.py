@@ -5,24 +5,24 @@ The forecast is a mixture of those copies, corrected for what was different then
 
 from dataclasses import dataclass
 
-from runners.models.parts.transformer.inputs import History, Query
-from runners.models.parts.transformer.operations import (
+from runners.models.network.config import Network
+from runners.models.network.inputs import History, Query
+from runners.models.network.operations import (
     Array,
-    Weights,
     as_float,
     as_type_of,
     chunks,
     full_precision,
     library,
-    linear,
     silu,
     softmax,
     softplus,
 )
-from runners.models.parts.transformer.rolling import at
+from runners.models.network.rolling import at
 
-COPY_HEADS, COPY_WIDTH, HOUR_STATE, TERMS = 6, 24, 12, 7
-CANDIDATES = COPY_HEADS + 2
+TERMS = 7
+OTHER_CANDIDATES = 2
+"""Beside what the heads copy, the forecast may be mixed from two running medians."""
 
 
 def split_heads(values: Array, width: int) -> Array:
@@ -52,15 +52,15 @@ class Copies:
         unit, level, spread = (
             at(each, query.position)[..., None] for each in (history.unit, history.level, history.spread)
         )
-        mean = self.load[:, :, :COPY_HEADS].mean(2)[:, :, None]
-        surprise = self.surprise[:, :, :COPY_HEADS] / unit
+        mean = self.load[:, :, :-OTHER_CANDIDATES].mean(2)[:, :, None]
+        surprise = self.surprise[:, :, :-OTHER_CANDIDATES] / unit
         parts = [
             _squashed((mean - level) / spread),
             _squashed((self.load[:, :, 1:] - mean) / unit),
             _squashed(_means(surprise[..., :18], 3)),
             _squashed(surprise[..., 18:]),
-            _means(self.warmer[:, :, :COPY_HEADS], 3),
-            _means(self.brighter[:, :, :COPY_HEADS], 6),
+            _means(self.warmer[:, :, :-OTHER_CANDIDATES], 3),
+            _means(self.brighter[:, :, :-OTHER_CANDIDATES], 6),
         ]
         return library(mean).concatenate([part.reshape(*part.shape[:2], -1) for part in parts], -1)
 
@@ -70,18 +70,18 @@ def _squashed(values: Array) -> Array:
     return (values / library(values).sqrt(1 + abs(values))).clip(-8, 8)
 
 
-def copy_keys(weights: Weights, past: Array) -> Array:
-    return split_heads(linear(weights, "copy.key", past), COPY_WIDTH).mT
+def copy_keys(network: Network, past: Array) -> Array:
+    return split_heads(network.linear("copy.key", past), network.config.copy_width).mT
 
 
 def copy_days(
-    weights: Weights, state: Array, keys: Array, history: History, query: Query, mask: Array
+    network: Network, state: Array, keys: Array, history: History, query: Query, mask: Array
 ) -> Copies:
     xp, position = library(state), query.position
     days = xp.arange(history.load.shape[1], device=state.device)
-    queries = split_heads(linear(weights, "copy.query", state), COPY_WIDTH)
-    scores = as_float(queries * COPY_WIDTH**-0.5 @ keys)
-    leaning = _split(as_float(linear(weights, "copy.leaning", state)), 4)
+    queries = split_heads(network.linear("copy.query", state), network.config.copy_width)
+    scores = as_float(queries * network.config.copy_width**-0.5 @ keys)
+    leaning = _split(as_float(network.linear("copy.leaning", state)), 4)
     with full_precision(state):
         age = ((position + query.lead[:, None] + 1)[..., None] - days).clip(1)
         temperature, irradiance, is_workday = (values[..., 24:] for values in query[2:])
@@ -112,11 +112,11 @@ def copy_days(
         return Copies(xp.concatenate([load, medians], 2), surprise, *differences)
 
 
-def hourly_output(weights: Weights, state: Array, copies: Copies, history: History, query: Query) -> Array:
+def hourly_output(network: Network, state: Array, copies: Copies, history: History, query: Query) -> Array:
     """Mixes the copies for each hour. A small network, shared by all hours, then weighs the corrections."""
     xp = library(state)
     level, spread, unit = (at(each, query.position) for each in (history.level, history.spread, history.unit))
-    mixture = softmax(_split(as_float(linear(weights, "hours.mixture", state)), 24), -2)
+    mixture = softmax(_split(as_float(network.linear("hours.mixture", state)), 24), -2)
     load, surprise, warmer, brighter = ((mixture * each).sum(-2) for each in vars(copies).values())
     slopes = at(history.slopes, query.position).mean(-2) / unit
     usual_error = at(history.hourly_error, query.position) / unit
@@ -142,14 +142,17 @@ def hourly_output(weights: Weights, state: Array, copies: Copies, history: Histo
         brighter,
         query.is_workday[..., 24:],
     ]
-    own = _split(linear(weights, "hours.state", state), HOUR_STATE)
+    own = _split(network.linear("hours.state", state), network.config.hour_state)
     clock = (history.first_hour[:, None] + xp.arange(24, device=state.device)) % 24
     squashed = as_type_of(_squashed(xp.stack(described, -1)), own)
-    hidden = linear(weights, "hours.hidden", xp.concatenate([own, squashed], -1))
+    hidden = network.linear("hours.hidden", xp.concatenate([own, squashed], -1))
     hidden = silu(
-        hidden + as_type_of(weights["hours.by_step"] + weights["hours.by_clock"][clock][:, None], own)
+        hidden
+        + as_type_of(
+            network.weights["hours.by_step"] + network.weights["hours.by_clock"][clock][:, None], own
+        )
     )
-    outputs = as_float(linear(weights, "hours.output", xp.concatenate([hidden, own], -1)))
+    outputs = as_float(network.linear("hours.output", xp.concatenate([hidden, own], -1)))
     shift, below, above, *factors = xp.moveaxis(outputs, -1, 0)
     correction = shift + sum(factor * term for factor, term in zip(factors, terms, strict=True)) / 2
     median, size = load + unit * correction, unit * (0.5 + 0.5 * usual_error)

@@ -5,18 +5,19 @@ from functools import partial
 import numpy as np
 import torch
 
+from runners.models.network.config import Network
+from runners.models.network.training import Examples, Optimiser
+from runners.models.network.windows import Timeline, take
 from runners.models.parts.threads import thread_limit, thread_pool, torch_threads
-from runners.models.parts.transformer.operations import Weights
-from runners.models.parts.transformer.training import Examples, Optimiser
-from runners.models.parts.transformer.windows import WINDOW_DAYS, Timeline, take
 from runners.panel import Rows, Values
 
-WINDOWS_PER_BATCH, _MOST_PARTS = 6, 3
+WINDOWS_PER_BATCH = 6
+_MOST_PARTS = 3
 _WEATHER_OUTAGES = 0.08
 
 
 def tune(
-    weights: Weights,
+    network: Network,
     timeline: Timeline,
     origins: Rows,
     targets: Values,
@@ -24,27 +25,30 @@ def tune(
     batches: int,
     learning_rate: float,
     rng: np.random.Generator,
-) -> Weights:
-    """Learns `targets`, which has a value or NaN for each row of the panel. Gives the new weights."""
-    optimiser, parts = Optimiser(weights, weight_decay=0), min(thread_limit(), _MOST_PARTS)
+) -> Network:
+    """Learns `targets`, which has a value or NaN for each row of the panel. Gives the new network."""
+    optimiser = Optimiser(network, weight_decay=0)
+    parts = min(thread_limit(), _MOST_PARTS)
     # torch's own threads would share out each operation, and these are too small to gain from that.
     with torch_threads(1), thread_pool(partial(torch.set_num_threads, 1)) as pool:
         for done in range(batches):
-            examples = _examples(timeline, origins, targets, rng)
+            examples = _examples(timeline, origins, targets, network.config.window_days, rng)
             rate = learning_rate * min((done + 1) / 5, 1 - done / batches)
             optimiser.step(examples, rate, parts, pool.map if parts > 1 else map)
-    return optimiser.weights()
+    return optimiser.network()
 
 
-def _examples(timeline: Timeline, origins: Rows, targets: Values, rng: np.random.Generator) -> Examples:
+def _examples(
+    timeline: Timeline, origins: Rows, targets: Values, window_days: int, rng: np.random.Generator
+) -> Examples:
     """Draws windows around random origins, with a query for each origin at the same time of day."""
     panel, day = timeline.panel, timeline.day
     drawn = rng.choice(origins, WINDOWS_PER_BATCH)
     meters, read_until = panel.meter_of(drawn), timeline.read_until(drawn)
     last = origins[np.searchsorted(origins, panel.meters["stop"].to_numpy()[meters]) - 1]
     # Moving each window's end later gives the newest days, which matter most, their full share.
-    later = np.minimum(rng.integers(WINDOW_DAYS, size=drawn.size), (last - drawn) // day) * day
-    starts = timeline.window_start(meters, read_until + later, read_until + later - WINDOW_DAYS * day)
+    later = np.minimum(rng.integers(window_days, size=drawn.size), (last - drawn) // day) * day
+    starts = timeline.window_start(meters, read_until + later, read_until + later - window_days * day)
     days = int((read_until + later - starts).max() // day)
     ends = starts[:, None] + day * np.arange(1, days + 1)
     wanted = timeline.rows(meters, ends + (timeline.local[drawn] - read_until)[:, None])

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from runners.models.network.config import Network
+from runners.models.network.inputs import History, day_inputs, query_inputs
+from runners.models.network.rolling import at
+from runners.models.network.transformer import decode, encode
+from runners.models.network.windows import Timeline
+from runners.models.network.within_hour import WithinHour
 from runners.models.parts.threads import thread_pool
-from runners.models.parts.transformer.inputs import History, day_inputs, query_inputs
-from runners.models.parts.transformer.network import decode, encode
-from runners.models.parts.transformer.operations import Weights
-from runners.models.parts.transformer.rolling import at
-from runners.models.parts.transformer.windows import WINDOW_DAYS, Timeline
-from runners.models.parts.transformer.within_hour import WithinHour
 from runners.panel import Rows, Values
 
 _SHARED_DAYS = 56
@@ -22,12 +22,13 @@ _TILE = 12
 backtest from changing with the origins that happen to follow."""
 
 
-def quantiles(weights: Weights, timeline: Timeline, origins: Rows) -> Values:
+def quantiles(network: Network, timeline: Timeline, origins: Rows) -> Values:
     """Forecasts p10, the median and p90 from each origin, as (origins, horizon, 3)."""
     panel, day = timeline.panel, timeline.day
     meters, read_until = panel.meter_of(origins), timeline.read_until(origins)
     block = timeline.local[panel.known_rows(origins)[1]] // (day * _SHARED_DAYS)
-    starts = timeline.window_start(meters, read_until, ((block + 1) * _SHARED_DAYS - WINDOW_DAYS) * day)
+    earliest = ((block + 1) * _SHARED_DAYS - network.config.window_days) * day
+    starts = timeline.window_start(meters, read_until, earliest)
     # Windows that start together are of like length, so little of a pass is padding.
     windows, window_of = np.unique(np.stack([starts, meters], 1), axis=0, return_inverse=True)
     by_window = np.argsort(window_of, kind="stable")
@@ -37,7 +38,7 @@ def quantiles(weights: Weights, timeline: Timeline, origins: Rows) -> Values:
     def forecast(first: int, together: Rows) -> None:
         own_starts, own_meters = windows[first : first + _WINDOWS_PER_PASS].T
         own = window_of[together] - first
-        result[together] = _one_pass(weights, timeline, own_meters, own_starts, own, origins[together])
+        result[together] = _one_pass(network, timeline, own_meters, own_starts, own, origins[together])
 
     passes = np.split(by_window, np.searchsorted(window_of[by_window], firsts[1:]))
     with thread_pool() as pool:
@@ -46,21 +47,21 @@ def quantiles(weights: Weights, timeline: Timeline, origins: Rows) -> Values:
 
 
 def _one_pass(
-    weights: Weights, timeline: Timeline, meters: Rows, starts: Rows, window_of: Rows, origins: Rows
+    network: Network, timeline: Timeline, meters: Rows, starts: Rows, window_of: Rows, origins: Rows
 ) -> Values:
     """Encodes some windows and forecasts from the origins, which come in order of their windows."""
     day, read_until = timeline.day, timeline.read_until(origins)
     is_backtest, days = origins.size > meters.size, ((read_until - starts[window_of]) // day).max()
     window, load = timeline.window(meters, starts, _whole_tiles(days) if is_backtest else days)
     history = History.of(window)
-    memory = encode(weights, history, day_inputs(window, history))
+    memory = encode(network, history, day_inputs(window, history))
     within_hour = WithinHour(window, load) if day > 24 else None
     steps = timeline.local[timeline.panel.step_rows(origins)]
     leads, slots = np.divmod((steps - read_until[:, None]).clip(0), day)
     result = np.empty((*leads.shape, 3), np.float32)
     for asked, column, table, lead in _side_by_side(window_of, origins, leads):
         query, _ = timeline.query(meters, starts, table, lead)
-        found = decode(weights, history, memory, query, query_inputs(query, history))
+        found = decode(network, history, memory, query, query_inputs(query, history))
         found = within_hour.spread(found, query) if within_hour else found
         found = np.where(at(history.never_negative, query.position)[..., None], found.clip(0), found)
         own = found[window_of[asked, None], column[:, None], slots[asked]]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from runners.models.parts.transformer.inputs import Query, Window
-from runners.models.parts.transformer.rolling import at, earlier, means, recent_mean, zeroed
+from runners.models.network.inputs import Query, Window
+from runners.models.network.rolling import at, earlier, means, recent_mean, zeroed
 from runners.panel import Values
 
 _NOISE_TO_P90 = 1.6

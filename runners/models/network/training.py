@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from runners.models.network.config import Network
+from runners.models.network.inputs import History, Query, Window, day_inputs, query_inputs
+from runners.models.network.optimisers import Adam, Muon
+from runners.models.network.rolling import at
+from runners.models.network.transformer import decode, encode
 from runners.models.parts.device import quick_precision
-from runners.models.parts.transformer.inputs import History, Query, Window, day_inputs, query_inputs
-from runners.models.parts.transformer.network import decode, encode
-from runners.models.parts.transformer.operations import Weights
-from runners.models.parts.transformer.optimisers import Adam, Muon
-from runners.models.parts.transformer.rolling import at
 from runners.panel import Rows, Values
 
 _LEVELS, _LEVEL_WEIGHTS = (0.1, 0.5, 0.9), (0.6, 1.0, 0.6)
@@ -45,9 +45,10 @@ def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Que
 class Optimiser:
     """Trains a copy of the weights: by Muon for the hidden layers' matrices, and by Adam for the rest."""
 
-    def __init__(self, weights: Weights, weight_decay: float, device: torch.device | str = "cpu") -> None:
+    def __init__(self, network: Network, weight_decay: float, device: torch.device | str = "cpu") -> None:
         self._device = torch.device(device)
-        self._weights = {name: self._tensor(each).requires_grad_() for name, each in weights.items()}
+        self._weights = {name: self._tensor(each).requires_grad_() for name, each in network.weights.items()}
+        self._network = Network(network.config, self._weights)
         others = dict(self._weights)
         hidden = [name for name, each in others.items() if each.ndim == 2 and min(each.shape) >= 96]
         self._muon = Muon([others.pop(name) for name in hidden], weight_decay)
@@ -76,12 +77,13 @@ class Optimiser:
         past, coming = map(self._tensor, (day_inputs(window, history), query_inputs(query, history)))
         history, query = History(*map(self._tensor, history)), Query(*map(self._tensor, query))
         with quick_precision(self._device):
-            quantiles = decode(self._weights, history, encode(self._weights, history, past), query, coming)
+            quantiles = decode(self._network, history, encode(self._network, history, past), query, coming)
             loss = pinball_loss(quantiles, self._tensor(examples.target[meters]), history, query) / days
         return loss.item(), torch.autograd.grad(loss, list(self._weights.values()))
 
-    def weights(self) -> Weights:
-        return {name: each.numpy(force=True) for name, each in self._weights.items()}
+    def network(self) -> Network:
+        weights = {name: each.numpy(force=True) for name, each in self._weights.items()}
+        return Network(self._network.config, weights)
 
     def state(self) -> dict[str, Tensor]:
         """Gives the weights and moments from which training can resume."""

@@ -40,8 +40,7 @@ def full_precision(array: Array) -> AbstractContextManager:
     return library(array).autocast(array.device.type, enabled=False)
 
 
-def linear(weights: Weights, name: str, values: Array) -> Array:
-    matrix, bias = weights[f"{name}.weight"], weights.get(f"{name}.bias")
+def linear(values: Array, matrix: Array, bias: Array | None) -> Array:
     if not isinstance(values, np.ndarray):
         return library(values).nn.functional.linear(values, matrix, bias)
     result = values.reshape(-1, values.shape[-1]) @ matrix.T
