@@ -30,6 +30,7 @@ class Pretrained(Model):
 
     pooled: ClassVar[bool] = True
     needs_fit: ClassVar[bool] = False
+    runs_in_passes: ClassVar[bool] = True
     is_calibrated: ClassVar[bool] = True
     takes_late_readings: ClassVar[bool] = True
     days_needed: ClassVar[int | None] = 2

@@ -1,6 +1,8 @@
 -- One row per meter and known interval, as measured. usable_kwh is the value that features may build on:
 -- sound, and in hand when the interval ended.
-{{ config(lookback='1d') }}
+{{ config(
+    lookback='1d', published=true, unique_key=['meter_id', 'ts'], partition_by={'field': 'ts', 'granularity': 'month'}
+) }}
 
 with judged as (
     select
