@@ -13,7 +13,9 @@ from warehouse.errors import MetercastError, UsageError, suggest
 
 _WEATHER = ("temperature", "irradiance")
 _RESOLUTIONS = {900: "15m", 1800: "30m"}
-_FORECAST = "select meter_id, origin, ts, step, kwh, p10, p90 from forecasts order by meter_id, ts"
+_FORECAST = (
+    "select meter_id, origin, ts, step, kwh, p10, p90, expected_kwh from forecasts order by meter_id, ts"
+)
 
 
 @checked

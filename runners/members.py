@@ -101,8 +101,12 @@ def checked_forecast(model: Model, panel: Panel, origins: Rows) -> Forecast:
 
 
 def part(forecast: Forecast, rows: slice) -> Forecast:
-    return Forecast(**{name: values[rows] for name, values in vars(forecast).items() if values is not None})
+    p10, p90 = (None if values is None else values[rows] for values in (forecast.p10, forecast.p90))
+    notes = {
+        place - rows.start: note for place, note in forecast.notes.items() if rows.start <= place < rows.stop
+    }
+    return Forecast(forecast.kwh[rows], p10, p90, notes)
 
 
 def is_finite(forecast: Forecast) -> bool:
-    return all(values is None or np.isfinite(values).all() for values in vars(forecast).values())
+    return all(np.isfinite(values).all() for values in forecast.arrays())

@@ -34,13 +34,17 @@ class Panel:
     steps_per_day: int
     horizon: int
     meters: pl.DataFrame
-    """meter_id; start and stop, its rows; delay, in steps."""
+    """meter_id; start and stop, its rows; delay, in steps. In a backtest of readings that come later than
+    declared there is also usual_overdue, the steps by which they do on average."""
     series: pl.DataFrame
     """ts; kwh, from load_filled; is_filled, true where that kwh stands in for a missing or faulty reading;
     actual_kwh, as measured; target_kwh, measured and fit to train on; local_step, the intervals from 1970
-    on the local wall clock; is_workday. Where a meter's readings come once a day there is also known_after,
-    the steps from a row to the first origin that knows its load. Where meters share `by_pair` there is
-    shared_origin, which stands in for the row's number there."""
+    on the local wall clock; is_workday. There may also be:
+
+    - is_declared_closed: true where the project declares the day closed, false where it declares it open,
+      and otherwise null;
+    - known_after, where readings come in batches: the steps from a row to the first origin that knows it;
+    - shared_origin, where meters share `by_pair`: what stands in for the row's number there."""
     by_origin: pl.DataFrame
     """The features at each grain: Float32, or Array(Float32) for a window. Any may be null,
     and a frame with no features has no rows either."""
@@ -122,7 +126,7 @@ class Panel:
 
     def origins_of(self, meter: int, origins: Rows) -> Rows:
         """Those of the sorted `origins` that belong to one meter, numbered as in `self.only([meter])`."""
-        start, stop = self.meters["start"][meter], self.meters["stop"][meter]
+        start, stop = self.meters.select("start", "stop").row(meter)
         return origins[np.searchsorted(origins, start) : np.searchsorted(origins, stop)] - start
 
     def only(self, positions: Iterable[int]) -> Self:
@@ -139,7 +143,8 @@ class Panel:
     def _rows_of(self, meters: pl.DataFrame) -> Self:
         spans = [(start, stop - start) for start, stop in meters.select("start", "stop").rows()] or [(0, 0)]
         length = pl.col("stop") - pl.col("start")
-        series, pairs = _take(self.series, spans), spans
+        series = _take(self.series, spans)
+        pairs = spans
         if "shared_origin" in series:
             shared = series["shared_origin"].to_numpy()
             is_used = np.bincount(shared, minlength=1) > 0
@@ -166,7 +171,8 @@ def matrix(frame: pl.DataFrame, rows: Rows) -> tuple[Values, list[str]]:
     A window takes one place per element. Null is NaN.
     """
     flat = rows.reshape(-1)
-    blocks, names = [np.empty((flat.size, 0), np.float32)], []
+    blocks = [np.empty((flat.size, 0), np.float32)]
+    names = []
     for column in frame:
         width = column.dtype.size if isinstance(column.dtype, pl.Array) else 1
         blocks.append(column.gather(flat).to_numpy().reshape(flat.size, width))

@@ -30,7 +30,9 @@ def campus(tmp_path_factory):
     more = '\n[train]\nmodels = ["linear"]\n'
     folder = write_project(tmp_path_factory.mktemp("page") / "campus", {"library": series(60)}, more=more)
     write_sql(
-        folder, "marts/total.sql", "select meter_id, sum(kwh) as kwh from latest_forecasts group by all"
+        folder,
+        "marts/total.sql",
+        "select meter_id, sum(expected_kwh) as kwh from latest_forecasts group by all",
     )
     (folder / "own.py").write_text(ESTIMATOR)
     (folder / "script.py").write_text(NOTEBOOK.replace('"campus"', '"."') + SCORING)

@@ -107,12 +107,6 @@ def let_go(project: Project) -> Project:
 
 
 @contextmanager
-def keeping_open(project: Project, *, keep: bool) -> Iterator[None]:
-    let_go(project)
-    yield
-
-
-@contextmanager
 def transaction(con: Connection, *, keep: bool = True) -> Iterator[None]:
     """Commits the block's work, or undoes it after an error. With `keep=False` it is always undone."""
     con.begin()

@@ -1,5 +1,6 @@
 """The rows that runners write to the `output` schema. sql/schema/output.sql describes their tables."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -52,6 +53,8 @@ class IssuedForecast(NamedTuple):
     unfloored_p10: list[float] | None = None
     unfloored_p90: list[float] | None = None
     missing_features: str | None = None
+    notes: Sequence[str] = ()
+    """What its estimators had to say. These go in the job's record."""
 
 
 class JobEvent(NamedTuple):

@@ -23,6 +23,8 @@ class Blend:
 
     weights: Weights
     band: Band
+    usual_overdue: int = 0
+    """By how many steps the readings were overdue in validation, which the band already allows for."""
 
     @classmethod
     def of(cls, member: str, horizon: int) -> "Blend":
@@ -36,7 +38,7 @@ class Blend:
         if any(members[name].takes_late_readings for name in self.weights):
             return spread
         # The other estimators take a filled load for a reading.
-        widening = self.band.widening(overdue)
+        widening = self.band.widening(np.maximum(overdue - self.usual_overdue, 0))
         return spread.scaled(widening, widening)
 
 

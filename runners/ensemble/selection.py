@@ -37,6 +37,11 @@ class MeterForecasts:
     def meter_id(self) -> str:
         return self.panel.meter_ids[0]
 
+    @property
+    def usual_overdue(self) -> int:
+        meters = self.panel.meters
+        return meters["usual_overdue"][0] if "usual_overdue" in meters else 0
+
     @cached_property
     def volatility(self) -> Values:
         return volatility(self.panel, self.validation)
@@ -57,7 +62,7 @@ class MeterForecasts:
         band = Band.calibrate(self.spread(weights), self.actual)
         if any(self.members[name].is_calibrated for name in weights):
             band = band.damped(self.days / (self.days + _BAND_DAYS))
-        return Blend(weights, band)
+        return Blend(weights, band, self.usual_overdue)
 
     def scores(self, weights: Weights) -> list[float | None]:
         """Gives the MAE and MAPE on validation."""

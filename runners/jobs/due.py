@@ -78,6 +78,8 @@ class _Champion:
     """By meter: why the version cannot be run for it."""
     edited: list[str]
     """The SQL models that have changed since it was trained."""
+    unlearnt_weather: list[str]
+    """The weather features that it cannot use until it is trained on them."""
 
 
 def _examine(session: Session, run_id: str, meter_ids: list[str]) -> _Champion:
@@ -89,12 +91,15 @@ def _examine(session: Session, run_id: str, meter_ids: list[str]) -> _Champion:
         # A version with no members is retrained as the project file says.
         recipe = project.file.train.recipe
         empty = ModelVersion(Path(run_id), recipe, datetime.now(UTC), (0, 0), FeatureSet((), ()), {}, {})
-        return _Champion(empty, dict.fromkeys(meter_ids, damage), [])
+        return _Champion(empty, dict.fromkeys(meter_ids, damage), [], [])
     if reason := version.obsolete_because():
         faults = dict.fromkeys(meter_ids, reason)
     else:
         faults = dict.fromkeys(version.damaged_meters(meter_ids), damage)
-    return _Champion(version, faults, version.features.changed_in(session.store.live_sql_models()))
+    edited = version.features.changed_in(session.store.live_sql_models())
+    unlearnt = set() if version.takes_new_features else set(version.new_weather(session).features)
+    unlearnt -= set(version.features.features)
+    return _Champion(version, faults, edited, sorted(feature.name for feature in unlearnt))
 
 
 @dataclass(frozen=True)
@@ -122,6 +127,8 @@ class _Review:
             if self.meter["reason"] == UNTRAINED and not self.was_just_reviewed:
                 reason = "it had no trained version"
                 version = replace(version, recipe=self.job.project.file.train.recipe, members={})
+            elif self.champion.unlearnt_weather:
+                reason = f"{', '.join(self.champion.unlearnt_weather)} is new"
             elif not self.job.as_of and version.trained_until > self.end + REVIEW_EVERY:
                 reason = "the newest readings that it was trained on are gone"
         return Due(meter_id, version, reason, afresh=True, contested=False) if reason else None

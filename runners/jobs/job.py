@@ -19,7 +19,8 @@ class JobResult:
     issued: int
     """How many meters got a new forecast."""
     events: list[JobEvent]
-    """What happened along the way. A status is 'failed', 'drift', 'promoted', 'kept' or 'unpinned'."""
+    """What happened along the way. A status is 'failed', 'drift', 'promoted', 'kept', 'unpinned' or
+    'warning'."""
 
     @property
     def failures(self) -> list[JobEvent]:
@@ -37,7 +38,7 @@ class Job:
     job_id: str = field(default_factory=new_id)
 
     def note(self, meter_id: str | None, status: str, message: str, origin: datetime | None = None) -> None:
-        report = warn if status in ("failed", "drift", "unpinned") else say
+        report = warn if status in ("failed", "drift", "unpinned", "warning") else say
         report(f"{meter_id}: {message}" if meter_id else message)
         self.events.append(JobEvent(meter_id, status, message, origin))
 

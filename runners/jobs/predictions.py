@@ -70,6 +70,9 @@ def issue(session: Session, job: Job, predictions: Predictions) -> int:
     for meter_id, failure in predictions.by_meter.items():
         if isinstance(failure, Failure):
             job.fail(meter_id, failure.message)
+    for row in forecasts:
+        for note in row.notes:
+            job.note(row.meter_id, "warning", note)
     _report_groups(job, predictions)
     without_version = set(session.store.meters().filter(pl.col("run_id").is_null())["meter_id"])
     if added := [row for row in forecasts if row.meter_id in without_version]:
@@ -111,7 +114,7 @@ def _predict_meters(
     misses, live = _daily_misses(session, meters), session.store.live_sql_models()
     for (run_id,), own in meters.group_by(pl.col("run_id").fill_null(newest), maintain_order=True):
         try:
-            version, able = load_version(session.project, run_id), []
+            version = load_version(session.project, run_id)
         except DamagedVersionError as error:
             predictions |= dict.fromkeys(own["meter_id"], Failure(str(error)))
             continue
@@ -119,6 +122,10 @@ def _predict_meters(
             say(f"A retrain is due: {changed} changed. Version {run_id} keeps the SQL it was trained on.")
         if as_of and as_of < version.trained_until:
             say(f"Version {run_id} has seen data from after --as-of, so its forecasts are not scored.")
+        new_weather = version.new_weather(session)
+        version = version.with_features(new_weather)
+        ignores_weather = bool(new_weather.features) and not version.takes_new_features
+        able = []
         for meter_id, read_as in own.select("meter_id", "read_as").rows():
             if reason := version.outdated_because(session.grid, meter_id, read_as):
                 predictions[meter_id] = Failure(f"Not forecast, because {reason}. Run `metercast train`.")
@@ -126,12 +133,12 @@ def _predict_meters(
                 predictions[meter_id] = Failure("Not forecast, because it has no usable reading.")
                 able.append(meter_id)
         for panel in prefetch(read_panels(session, version.inputs, able, version.context, last_only=True)):
-            predictions.update(_predict(version, panel, misses, workers))
+            predictions.update(_predict(version, panel, misses, workers, ignores_weather))
     return predictions
 
 
 def _predict(
-    version: ModelVersion, panel: Panel, misses: DailyMisses, workers: Workers
+    version: ModelVersion, panel: Panel, misses: DailyMisses, workers: Workers, ignores_weather: bool
 ) -> Iterator[tuple[str, IssuedForecast | Failure]]:
     origins, times = panel.last_origins(), panel.series["ts"]
     is_measured = np.isfinite(panel.column("actual_kwh"))
@@ -159,10 +166,11 @@ def _predict(
                 meter_id=meter_id,
                 origin=times[origin],
                 method=served.method,
-                is_weather_missing=bool(blind[n]),
+                is_weather_missing=ignores_weather or bool(blind[n]),
                 missing_features=", ".join(run_out[n]) or None,
                 band_scale=scale,
                 readings_until=times[int(measured[-1]) + 1] if measured.size else None,
+                notes=sorted({note for member in served.members.values() for note in member.notes.values()}),
                 **{name: kwh[0].tolist() for name, kwh in steps.items()},
             ),
         )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import polars as pl
@@ -17,6 +17,11 @@ class Forecast:
     kwh: Values
     p10: Values | None = None
     p90: Values | None = None
+    notes: Mapping[int, str] = field(default_factory=dict)
+    """By place in the origins: a sentence that a live job tells the user about that forecast."""
+
+    def arrays(self) -> list[Values]:
+        return [values for values in (self.kwh, self.p10, self.p90) if values is not None]
 
 
 @dataclass(kw_only=True)

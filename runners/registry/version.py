@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import sha256
@@ -22,7 +22,7 @@ from warehouse.config.project import Project
 from warehouse.errors import DamagedVersionError, MetercastError
 from warehouse.features import FeatureSet
 from warehouse.files import write_atomically
-from warehouse.session import Grid, digest
+from warehouse.session import Grid, Session, digest
 
 _LIBRARIES = (
     *("metercast", "duckdb", "polars", "numpy", "scikit-learn", "skops", "xgboost", "xgboost-cpu", "torch"),
@@ -68,6 +68,33 @@ class ModelVersion:
     def context(self) -> timedelta:
         """How much history a live panel needs."""
         return timedelta(days=1 + max(VOLATILITY_DAYS, *(m.context_days for m in self.members.values())))
+
+    def new_weather(self, session: Session) -> FeatureSet:
+        """Gives the shipped weather features that a member would read, and that came after training."""
+        if not self.features.changed_in(session.store.live_sql_models()):
+            return FeatureSet((), ())
+        recipe = next((node.definition.recipe for node in self.features.nodes if node.is_feature), None)
+        live = features_read(session.store.describe_features(recipe), self.members.values())
+        custom = live.custom()
+        weather = [feature for feature in live.from_weather() if feature not in custom]
+        known = {feature.name for feature in self.features.features}
+        models = sorted({feature.model for feature in weather if feature.name not in known})
+        features = tuple(feature for feature in weather if feature.model in models)
+        return FeatureSet(tuple(map(live.node, models)), features)
+
+    @property
+    def takes_new_features(self) -> bool:
+        """Members that name what they read can be given it at any time. The others must be fitted on it."""
+        return all(member.reads is not None for member in self.members.values())
+
+    def with_features(self, added: FeatureSet) -> "ModelVersion":
+        """Gives the version with these SQL models in place of its own, if it can take new features."""
+        if not (added.nodes and self.takes_new_features):
+            return self
+        names = {node.name for node in added.nodes}
+        nodes = [node for node in self.features.nodes if node.name not in names]
+        features = [feature for feature in self.features.features if feature.model not in names]
+        return replace(self, features=FeatureSet((*nodes, *added.nodes), (*features, *added.features)))
 
     def blend_of(self, meter_id: str) -> Blend | None:
         return self.blends.get(meter_id, self.cold_start)
@@ -221,7 +248,7 @@ def _from_manifest(folder: Path, stored: dict) -> ModelVersion:
     def blend(parts: dict) -> Blend:
         if unknown := parts["weights"].keys() - stored["members"].keys():
             raise ValueError(f"{min(unknown)} has a weight but is not a member")
-        return Blend(parts["weights"], Band(**parts["band"]))
+        return Blend(parts["weights"], Band(**parts["band"]), parts.get("usual_overdue", 0))
 
     return ModelVersion(
         folder=folder,

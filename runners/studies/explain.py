@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from runners.ensemble.bands import overdue_steps, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, blended, history_days, limits, never_negative
@@ -53,6 +54,7 @@ def explain(project: Project, meter_id: str, as_of: datetime | None = None) -> E
         if run_id is None:
             raise MetercastError(f"No model version forecasts {meter_id} yet. Run `metercast train` first.")
         version = load_version(project, run_id)
+        version = version.with_features(version.new_weather(session))
         if reason := version.outdated_because(session.grid, meter_id, read_as):
             raise MetercastError(f"{meter_id} has no forecast, because {reason}. Run `metercast train`.")
         # Estimators may read is_workday from the series, which follows the feature of that name.
@@ -166,7 +168,9 @@ def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:
         return pl.DataFrame(list(own))
 
     series = panel.series[rows_of(LOAD_HISTORY)].with_columns(
-        panel.series["is_workday"].gather(rows_of("is_workday"))
+        panel.series.select(cs.by_name("is_workday", "is_declared_closed", require_all=False))[
+            rows_of("is_workday")
+        ]
     )
     if "shared_origin" in series:
         added = panel.by_pair.height // horizon + np.arange(len(mixtures))

@@ -3,15 +3,17 @@
 import numpy as np
 import polars as pl
 from sklearn.ensemble import RandomForestRegressor
-from statsmodels.tsa.stattools import acf, levinson_durbin
 
 from runners.models.parts.importances import shares
 from runners.models.parts.inputs import Inputs
 from runners.models.parts.scaling import scaled, standard
 from runners.panel import Panel, Rows
+from runners.studies.statistics import autocovariance
 
 NOTABLE_PACF = 0.1
-_SHOWN_DAYS, _SUGGESTED_DAYS, _FOREST_ROWS = 8, 2, 5000
+_SHOWN_DAYS = 8
+_SUGGESTED_DAYS = 2
+_FOREST_ROWS = 5000
 
 
 def autocorrelation(kwh: np.ndarray, steps_per_day: int) -> pl.DataFrame:
@@ -19,13 +21,25 @@ def autocorrelation(kwh: np.ndarray, steps_per_day: int) -> pl.DataFrame:
     lags = min(_SHOWN_DAYS * steps_per_day, kwh.size // 4)
     if lags < 1 or not np.ptp(kwh):
         return pl.DataFrame()
-    plain = acf(kwh, nlags=lags, fft=True)
-    partial = levinson_durbin(plain, nlags=lags, isacov=True)[2]
+    covariances = autocovariance(kwh, lags)
+    plain = covariances / covariances[0]
+    partial = _partial_autocorrelation(plain)
     notable = np.abs(partial[: _SUGGESTED_DAYS * steps_per_day + 1]) >= max(
         NOTABLE_PACF, 4 / np.sqrt(kwh.size)
     )
     rows = pl.DataFrame({"lag": np.arange(lags + 1), "acf": plain, "pacf": partial})
     return rows.with_columns(is_suggested=pl.col("lag") == max(1, np.flatnonzero(notable).max(initial=1)))[1:]
+
+
+def _partial_autocorrelation(plain: np.ndarray) -> np.ndarray:
+    """The Durbin-Levinson recursion, whose last coefficient at each order is the PACF at that lag."""
+    partial = np.ones(plain.size)
+    coefficients = np.empty(0)
+    for lag in range(1, plain.size):
+        explained = coefficients @ plain[lag - 1 : 0 : -1]
+        partial[lag] = (plain[lag] - explained) / (1 - coefficients @ plain[1:lag])
+        coefficients = np.append(coefficients - partial[lag] * coefficients[::-1], partial[lag])
+    return partial
 
 
 def decomposition(panel: Panel) -> pl.DataFrame:

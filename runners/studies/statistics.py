@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
-from statsmodels.tsa.stattools import diebold_mariano_test
+from scipy import signal, stats
 
 
 @dataclass(frozen=True)
@@ -19,14 +18,12 @@ class Test:
 
 
 def repeated_measures_anova(errors: np.ndarray) -> tuple[Test, int, int]:
-    """Tests errors with a column per estimator. Gives F, and its two degrees of freedom.
-
-    statsmodels' AnovaRM makes a dummy column per subject, and a year has too many origins for that.
-    """
+    """Tests errors with a column per estimator. Gives F, and its two degrees of freedom."""
     origins, models = errors.shape
     within = errors - errors.mean(axis=1, keepdims=True)
     effects = within.mean(axis=0)
-    model_df, error_df = models - 1, (models - 1) * (origins - 1)
+    model_df = models - 1
+    error_df = model_df * (origins - 1)
     with np.errstate(divide="ignore", invalid="ignore"):
         f = (origins * np.square(effects).sum() / model_df) / (np.square(within - effects).sum() / error_df)
     return Test(float(f), float(stats.f.sf(f, model_df, error_df))), model_df, error_df
@@ -47,9 +44,18 @@ def diebold_mariano(errors: np.ndarray, others: np.ndarray, overlap: int) -> Tes
     """
     if not np.ptp(errors - others) or errors.size < 5 * overlap:
         return Test(np.nan, np.nan)
-    lags = max(3 * overlap - 1, round(errors.size ** (1 / 3)))
-    # Against a truth of zero, an error's absolute loss is the error itself.
-    result = diebold_mariano_test(
-        np.zeros_like(errors), errors, others, lags=lags, criterion="mae", harvey_adj=True, horizon=overlap
-    )
-    return Test(float(result.statistic), float(result.pvalue))
+    size = errors.size
+    lags = max(3 * overlap - 1, round(size ** (1 / 3)))
+    difference = errors - others
+    covariances = autocovariance(difference, lags)
+    weights = 1 - np.arange(1, lags + 1) / (lags + 1)
+    variance = (covariances[0] + 2 * weights @ covariances[1:]) / size
+    correction = np.sqrt((size + 1 - 2 * overlap + overlap * (overlap - 1) / size) / size)
+    statistic = float(correction * difference.mean() / np.sqrt(variance))
+    return Test(statistic, float(2 * stats.t.sf(abs(statistic), size - 1)))
+
+
+def autocovariance(values: np.ndarray, lags: int) -> np.ndarray:
+    """Gives the covariance of a series with itself at each lag from 0."""
+    centred = values.astype(np.float64) - values.mean(dtype=np.float64)
+    return signal.correlate(centred, centred)[values.size - 1 : values.size + lags] / values.size

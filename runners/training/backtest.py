@@ -10,9 +10,10 @@ from runners.ensemble.bands import overdue_steps, replayed_scales, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, Blend, blended, history_days, limits, never_negative
 from runners.ensemble.selection import MeterForecasts
 from runners.ensemble.weights import ENSEMBLE
-from runners.members import NOT_FINITE, is_finite, part
+from runners.members import NOT_FINITE, features_read, is_finite, part
 from runners.models.catalogue import BASELINES
 from runners.panel import Panel
+from runners.training.late_readings import as_delivered
 from runners.training.plan import Plan
 from runners.training.result import FitLog
 from runners.training.split import origins_between
@@ -32,6 +33,7 @@ def backtest_batch(
 ) -> list[MeterForecasts]:
     """Gives every member's forecasts for each meter. Failures and diagnostics are added to `result`."""
     split = plan.split
+    panel = as_delivered(panel, plan.rhythms, features_read(plan.features, plan.members.values()))
     tasks: dict[tuple, Callable] = {}
     meters = {
         name: _with_origins(plan, panel.only([n]), fewest_days) for n, name in enumerate(panel.meter_ids)
@@ -70,7 +72,7 @@ def backtest_rows(meter: MeterForecasts, blends: Mapping[str, Blend]) -> pl.Data
     actual = panel.column("actual_kwh")[panel.step_rows(origins)]
     usual = volatility(panel, origins)
     days = history_days(panel, origins)
-    overdue = overdue_steps(panel, origins)
+    overdue = overdue_steps(panel, origins) + meter.usual_overdue
     floored = never_negative(panel, origins)
     frames = []
     for name in dict.fromkeys([*blends, ENSEMBLE]):

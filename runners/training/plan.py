@@ -63,6 +63,8 @@ class Plan:
     """The other meters."""
     validate_every: int
     backtest_every: int
+    rhythms: pl.DataFrame
+    """Of the meters whose readings come later than their sources declare."""
     backtest_only: bool = False
     """A study: nothing is fitted on all data, and no estimator is saved."""
 
@@ -76,10 +78,14 @@ class Plan:
         edges = split.train_from, split.validate_from, split.test_from, split.test_until
         days = [edge.astimezone(zone).date() for edge in edges]
         thinned = f", from 1 origin in {self.backtest_every}" if self.backtest_every > 1 else ""
+        late = ""
+        if self.rhythms.height:
+            meters = count(self.rhythms.height, "meter")
+            late = f" Readings come late for {meters}, so backtests wait for them too."
         return (
             f"{count(self.meters.height, 'meter')}{' (simulated)' if project.settings.simulated else ''}, "
             f"{count(len(self.features.features), 'feature')}. Training from {days[0]}, "
-            f"validating from {days[1]}, testing from {days[2]} until {days[3]}{thinned}."
+            f"validating from {days[1]}, testing from {days[2]} until {days[3]}{thinned}.{late}"
         )
 
 
@@ -126,7 +132,9 @@ def plan_for(
     pool = choose_pool(meters, inputs, grid, split)
     batches = other_batches(meter_ids, pool, meters, inputs, grid, split)
     strides = thinning(split, grid, meters, members)
-    return Plan(recipe, members, features, grid, split, meters, pool, batches, *strides)
+    return Plan(
+        recipe, members, features, grid, split, meters, pool, batches, *strides, session.store.rhythms()
+    )
 
 
 def choose_members(

@@ -3,8 +3,22 @@ import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
+from statsmodels.tsa.stattools import acf, diebold_mariano_test, pacf
 
+from runners.studies.patterns import autocorrelation
 from runners.studies.statistics import diebold_mariano, paired_t, repeated_measures_anova
+
+
+def test_diebold_mariano_and_the_autocorrelations_match_statsmodels():
+    errors, others = 5 + np.random.default_rng(0).normal(size=(2, 400)).cumsum(axis=1) / 30
+    theirs = diebold_mariano_test(
+        0 * errors, errors, others, lags=11, criterion="mae", harvey_adj=True, horizon=4
+    )
+    ours = diebold_mariano(errors, others, overlap=4)
+    assert (ours.statistic, ours.p) == pytest.approx((theirs.statistic, theirs.pvalue))
+    found = autocorrelation(errors, steps_per_day=4)
+    np.testing.assert_allclose(found["acf"], acf(errors, nlags=32)[1:])
+    np.testing.assert_allclose(found["pacf"], pacf(errors, nlags=32, method="ldb")[1:])
 
 
 def test_anova_matches_statsmodels():

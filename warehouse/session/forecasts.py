@@ -37,8 +37,9 @@ class Forecasts:
         note_latest = statement("forecasts/note_latest").format(facts=self._access.tables.facts)
         self._access.change("latest", note_latest, *_origins(forecasts), is_aside)
         self._access.register("predicted", [*forecasts, *for_groups])
+        corrected = self._access.read("forecasts/corrected", as_of)["meter_id"].to_list() if is_aside else []
         self._access.con.execute(
-            f"create or replace temp table revised as {statement('forecasts/new')}", [bool(as_of)]
+            f"create or replace temp table revised as {statement('forecasts/new')}", [bool(as_of), corrected]
         )
         [(since, meters)] = self._access.con.execute(
             "select min(origin), count(distinct meter_id) from revised"

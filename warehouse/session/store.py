@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from warehouse.database import literal
-from warehouse.features import FeatureSet, FrameReader, edited_features, live_features
+from warehouse.features import (
+    FeatureSet,
+    FrameReader,
+    describe_features,
+    edited_features,
+    feature_nodes,
+    live_features,
+)
 from warehouse.session.access import Access
 from warehouse.store.graph.node import Node
 
@@ -31,6 +38,13 @@ class Store:
         """Where the trained meters' readings end, if the last month shows that this is no stray reading."""
         return self._access.read("frames/steady_end").item()
 
+    def rhythms(self) -> pl.DataFrame:
+        """How each meter's readings are delivered, where that is later than its source declares."""
+        clock = self._access.tables.grid.floor(datetime.now(UTC))
+        return self._access.read(
+            "frames/rhythms", clock, self._access.project.file.run.stale_after.total_seconds()
+        )
+
     def groups(self) -> dict[str, list[str]]:
         """Gives the meters that count towards each group's total."""
         members = self.mart("group_meters")
@@ -41,6 +55,10 @@ class Store:
 
     def build_features(self, recipe: str | None) -> FeatureSet:
         return live_features(self._access.tables, self._access.project, recipe)
+
+    def describe_features(self, recipe: str | None) -> FeatureSet:
+        """Gives a recipe's features as far as they are live. It builds and checks none."""
+        return describe_features(self._access.tables, feature_nodes(self.live_sql_models(), recipe))
 
     def old_and_new_features(self, recipe: str | None, variables: Mapping[str, Any]) -> list[FeatureSet]:
         return edited_features(self._access.tables, self._access.project, recipe, variables)

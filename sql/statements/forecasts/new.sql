@@ -1,4 +1,5 @@
--- One row per forecast in `predicted` that is not on record already, with its status. $1 is true under --as-of.
+-- One row per forecast in `predicted` that is not on record already, with its status. $1 is true under --as-of,
+-- and $2 lists the meters whose readings were corrected after that time.
 with on_record as (
     select issued.* from output.issued as issued semi join predicted using (meter_id, origin)
     where issued.status in ('current', 'hindsight')
@@ -19,9 +20,10 @@ newest as (
 -- Nor must the forecast of a meter that has been silent for over a week, which goes back to its newest reading.
 judged as (
     select
-        predicted.*,
+        predicted.* exclude (notes),
         case
             when not $1 then if(predicted.origin < newest.newest_present, 'hindsight', 'current')
+            when list_contains($2::varchar[], predicted.meter_id) then 'hindsight'
             when predicted.origin < trained.trained_until then 'hindsight'
             when predicted.origin < newest.newest_origin and live.meter_id is not null then 'hindsight'
             else 'current'
