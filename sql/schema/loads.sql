@@ -11,7 +11,7 @@ create table if not exists loads.sources (
     is_active boolean not null
 );
 
--- One row per file of a source, as last read. A file that its source no longer names is withdrawn.
+-- One row per file of a source, as last read. A file that another has replaced is withdrawn.
 create table if not exists loads.files (
     file_id integer not null,
     source_id integer not null,
@@ -26,7 +26,9 @@ create table if not exists loads.loads (
     load_id integer not null,
     file_id integer not null,
     loaded_at timestamptz not null,
-    is_removed boolean not null
+    is_removed boolean not null,
+    -- Of the file's content at the time.
+    digest varchar
 );
 
 -- One row per number that was new or changed in a load: first as it was written, then as it is understood.
@@ -50,6 +52,7 @@ create table if not exists loads.records (
     until timestamptz,
     value double,
     -- A cell of a [[tables]] source, as text. Where it is no number, `written` is 0 and `value` is NULL.
+    -- A plan that has left its file has one more record, with no words or value, whose `unit` is 'cancelled'.
     words varchar
 );
 

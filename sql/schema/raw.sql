@@ -69,6 +69,13 @@ create table if not exists raw.holidays (
     name varchar not null
 );
 
+-- One row per holiday code in use and day on which its weekend is not Saturday and Sunday.
+create table if not exists raw.weekend_exceptions (
+    holidays varchar not null,
+    day date not null,
+    is_weekend boolean not null
+);
+
 -- One row per group and meter in it.
 create table if not exists raw.groups (
     group_id varchar not null,

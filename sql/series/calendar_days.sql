@@ -23,6 +23,10 @@ declared as (
 
 public_holidays as (
     select distinct holidays, day from {{ source('holidays') }}
+),
+
+exceptions as (
+    select holidays, day, is_weekend as is_rest from {{ source('weekend_exceptions') }}
 )
 
 select
@@ -33,10 +37,12 @@ select
     days.first_ts,
     isodow(days.local_date) as weekday,
     public_holidays.day is not null as is_holiday,
+    coalesce(exceptions.is_rest, weekday >= 6) as is_weekend,
     coalesce(own.is_closed, shared.is_closed) as is_declared_closed,
-    coalesce(is_declared_closed, is_holiday or weekday >= 6) as is_closed,
-    not (coalesce(is_declared_closed, false) or is_holiday or weekday >= 6) as is_workday
+    coalesce(is_declared_closed, is_holiday or is_weekend) as is_closed,
+    not (coalesce(is_declared_closed, false) or is_holiday or is_weekend) as is_workday
 from days
 left join public_holidays on days.holidays = public_holidays.holidays and days.local_date = public_holidays.day
+left join exceptions on days.holidays = exceptions.holidays and days.local_date = exceptions.day
 left join declared as own on days.meter_id = own.meter_id and days.local_date = own.day
 left join (select * from declared where meter_id is null) as shared on days.local_date = shared.day

@@ -20,3 +20,4 @@ models:
       - {name: is_closed, description: "What a calendar says, and otherwise true on weekends and public holidays."}
       - {name: is_workday, description: "Whether the day is neither closed, a weekend nor a public holiday."}
       - {name: is_declared_closed, description: "What a calendar or a closure says of the day. NULL where none speaks."}
+      - {name: is_weekend, description: "By the country of the meter's holidays, and otherwise Saturday and Sunday."}

@@ -58,6 +58,10 @@ class Site:
         with connect(project) as con:
             return load_sources(con, project, **options)
 
+    def reload(self):
+        """Loads through the command line, and builds as little as it can."""
+        return self.run("build", "--no-check", "-s", "grid")
+
     def rows(self, sql):
         with connect(read_project(self.folder), read_only=True) as con:
             return con.execute(sql).fetchall()

@@ -209,3 +209,46 @@ def test_a_declared_day_is_told_from_an_ordinary_weekend_or_holiday(site):
         (27, None, False),
         (28, None, True),
     ]
+
+
+def declared(site, *days):
+    said = dict(site.rows("select day::varchar, is_closed from raw.calendar"))
+    return [said.get(day) for day in days]
+
+
+def test_term_dates_close_the_days_between_them_and_the_summer_after_them(site):
+    text = "from,to\n2024-09-02,2024-10-25\n2024-11-04,2025-07-18\n"
+    assert "--open-only" in site.add(text, kind="calendar", name="terms.csv", status=1)
+    site.add(text, "--open-only", "--period", "term", kind="calendar", name="terms.csv")
+    assert declared(site, "2024-10-26", "2024-10-28", "2024-11-03", "2025-09-01") == [True] * 4
+    assert declared(site, "2024-09-01", "2024-10-25", "2024-11-09", "2025-09-02") == [None] * 4
+    assert site.rows("select count(*) from raw.periods") == [(54 + 257,)]
+    site.add("from,to\n2025-08-27,2025-10-24\n", "--open-only", kind="calendar", name="next.csv")
+    assert declared(site, "2025-08-26", "2025-08-27", "2025-10-31", "2025-11-03") == [True, None, True, None]
+
+
+def test_a_sunday_that_is_no_holiday_is_not_thereby_open(site):
+    site.add("date,holiday\n2024-12-22,0\n2024-12-25,1\n", kind="calendar")
+    assert declared(site, "2024-12-22", "2024-12-25") == [None, True]
+
+
+def test_the_weekend_is_that_of_each_meters_country(site):
+    for code in ("SA", "CN", "ES"):
+        site.add(hourly([1, 2], "2024-02-01 00:00"), "--holidays", code, name=f"{code}.csv")
+    site.run("build", "--no-check")
+    workdays = site.rows(
+        "select meter_id, list(day(local_date) order by ts) from calendar "
+        "where local_hour = 12 and is_workday and local_date < '2024-02-06' group by all"
+    )
+    # From Thursday to Monday. China worked that Sunday, in exchange for a day at its New Year.
+    assert dict(workdays) == {"SA": [1, 4, 5], "CN": [1, 2, 4, 5], "ES": [1, 2, 5]}
+
+
+def test_holidays_follow_a_new_release_of_their_package(site, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("warehouse.sources.load.plan.version", lambda package: "0.1", raising=False)
+        patch.setattr("holidays.countries.Spain._add_assumption_of_mary_day", lambda *_: None)
+        site.add(hourly([1, 2]), "--holidays", "ES")
+    assert not site.rows("from raw.holidays where day = '2024-08-15'")
+    site.run("build", "--no-check")
+    assert site.rows("from raw.holidays where day = '2024-08-15'")

@@ -166,6 +166,21 @@ def nem12(*rows, suffix="E1"):
     )
 
 
+@pytest.mark.parametrize(
+    ("zone", "flags", "first"),
+    [
+        ("Australia/Sydney", ["--timezone", "Australia/Perth"], "2024-01-14 16:00"),
+        ("Australia/Perth", [], "2024-01-14 16:00"),
+        ("Australia/Sydney", ["--timezone", "UTC+9:30"], "2024-01-14 14:30"),
+        ("Australia/Adelaide", ["--timezone", "Australia/Adelaide"], "2024-01-14 14:00"),
+    ],
+)
+def test_nem12_is_in_the_standard_time_of_its_market(site, zone, flags, first):
+    site.configure("", zone)
+    site.add(nem12(nem12_day(20240115, 2)), *flags)
+    assert site.readings()[0][0] == utc(first)
+
+
 def test_nem12_leaves_out_forward_estimates(site):
     site.add(
         nem12(nem12_day(20240115, 2, "V"), "400,1,40,A,,", "400,41,48,E52,,", nem12_day(20240116, 9, "E52"))

@@ -1,8 +1,11 @@
 """Ordinary mishaps with files must not give a wrong number."""
 
+import os
 import random
+import shutil
 from datetime import UTC, datetime, timedelta
 
+import duckdb
 import pytest
 
 from tests.sources.site import HOUR, METER, hourly, utc
@@ -44,6 +47,186 @@ def test_padding_never_moves_the_newest_reading_past_the_present(site):
     assert site.readings()[-1][1] <= datetime.now(UTC) + timedelta(minutes=2)
 
 
+def test_padding_stays_out_of_a_copy_that_is_made_days_later(site):
+    written = datetime.now(UTC) - timedelta(days=6)
+    path = site.write("m.csv", padded(written - timedelta(days=1), 48, 5 * 24))
+    os.utime(path, (written.timestamp(), written.timestamp()))
+    assert "zeros that pad the file" in site.run("add", "meters", path, "--timezone", "UTC")
+    assert site.values() == [5] * 48
+
+
+def test_a_false_date_on_a_file_loses_no_reading(site):
+    os.utime(site.write("m.csv", hourly([5, 3, 0, 0, 0])), (0, 0))
+    site.run("add", "meters", site.folder / "m.csv")
+    assert site.values() == [5, 3, 0, 0, 0]
+
+
+@pytest.mark.parametrize("mishap", [shutil.move, shutil.copy])
+def test_an_old_export_under_another_name_does_not_undo_a_correction(site, mishap):
+    site.configure(METER.replace("m.csv", "**/*.csv"))
+    site.write("jan.csv", hourly([1, 2, 3]))
+    site.write("jan_fixed.csv", hourly([20, 30], "2024-01-15 01:00"))
+    site.reload()
+    (site.folder / "archive").mkdir()
+    mishap(site.folder / "jan.csv", site.folder / "archive/old.csv")
+    site.reload()
+    assert site.values() == [1, 20, 30]
+    site.configure(METER.replace("m.csv", "**/*.csv").replace('"kWh"', '"MWh"'))
+    site.reload()
+    assert site.values() == [1000, 20000, 30000]
+
+
+@pytest.mark.parametrize(("names", "rows"), [("abcd", 1), ("abcd", 4), ("aaaa", 1)])
+def test_a_file_for_each_hour_keeps_both_passes_of_the_autumn_hour(site, names, rows):
+    site.configure(METER.replace("m.csv", "*.csv") + f'interval = "{60 // rows}m"')
+    for kwh, (name, hour) in enumerate(zip(names, (1, 2, 2, 3), strict=True), 1):
+        site.write(f"{name}.csv", hourly([kwh] * rows, f"2024-10-27 0{hour}:00", step=HOUR / rows))
+        site.load()
+    site.write("metercast.toml", site.settings + "\nmissing = -1")
+    site.reload()
+    first = utc("2024-10-26 23:00")
+    assert [(ts, kwh) for ts, _, kwh in site.readings()] == [
+        (first + at * HOUR / rows, at // rows + 1) for at in range(4 * rows)
+    ]
+
+
+@pytest.mark.parametrize("cut", ["hall", "hall_2"])
+def test_a_half_written_name_leaves_no_meter_and_no_reading(site, cut):
+    text = hourly(["1,hall_2"] * 3, header="time,kwh,meter")
+    text += hourly(["7,hall_21"] * 4, header="").lstrip()
+    site.add(text[: text.rindex(cut) + len(cut)])
+    assert set(site.totals()) == {"hall_2", "hall_21"}
+    site.write("m.csv", text)
+    site.reload()
+    assert site.totals() == {"hall_2": 3, "hall_21": 28}
+
+
+def database(site, rows):
+    with duckdb.connect(site.folder / "db.duckdb") as con:
+        con.execute("create or replace table usage as select unnest($1) as time, unnest($2) as kwh", rows)
+
+
+def test_a_narrower_query_keeps_the_history_that_it_no_longer_gives(site):
+    database(site, [[datetime(2024, 1, 15, hour) for hour in range(6)], LOAD])
+    site.run("add", "meters", "db.duckdb", "--query", "from usage", "--id", "m")
+    site.write("metercast.toml", site.settings.replace("from usage", "from usage where hour(time) > 3"))
+    assert "earlier reading" not in site.reload()
+    assert site.values() == LOAD
+    assert site.rows("select count(*) from loads.history") == [(6,)]
+
+
+@pytest.mark.parametrize("paths", [("2023.csv", "2024.csv"), ("20*.csv", "2024*.csv")])
+def test_a_path_that_moves_on_to_later_files_keeps_the_earlier_ones_history(site, paths):
+    site.write("2023.csv", hourly([1, 2], "2023-12-31 22:00"))
+    site.write("2024.csv", hourly([3, 4], "2024-01-01 00:00"))
+    for path in paths:
+        site.configure(METER.replace("m.csv", path))
+        site.reload()
+    assert site.values() == [1, 2, 3, 4]
+
+
+def test_readings_that_an_edit_takes_out_are_not_said_to_have_changed(site):
+    site.add(hourly(["1,2", "2,4"], header="time,Hall (kWh),Gym (kWh)"), "--no-new-columns")
+    site.write("metercast.toml", site.settings.replace('Gym = "Gym (kWh)"', ""))
+    assert "2 earlier readings left the tables" in site.reload()
+
+
+class Mishaps:
+    """A site with exports under a glob, a database and a table of bookings, and what each should give."""
+
+    def __init__(self, site, seed):
+        self.site, self.rng = site, random.Random(seed)
+        self.kwh, self.stored, self.bookings = {}, {}, {100: 1, 101: 2}
+        self.since = self.files = self.hours = 0
+        self.export()
+        self.insert()
+        self.book()
+        self.narrow()
+
+    def export(self, hours=None):
+        if hours is None:
+            hours = range(self.hours, self.hours + 3)
+            self.hours += 3
+        new = {
+            (meter, hour): self.rng.randrange(10, 999) for hour in hours for meter in ("hall_2", "hall_21")
+        }
+        self.kwh |= new
+        rows = "".join(f"{stamp(hour)},{kwh},{meter}\n" for (meter, hour), kwh in new.items())
+        return self.site.write(self.new_name("in"), f"time,kwh,meter\n{rows}")
+
+    def correct(self):
+        first = self.rng.randrange(self.hours - 1)
+        self.export(range(first, first + 2))
+
+    def half_write(self):
+        path = self.export()
+        whole = path.read_bytes()
+        path.write_bytes(whole[: -self.rng.randrange(2, 26)])
+        self.site.load(keep_going=True)
+        path.write_bytes(whole)
+
+    def move(self, action=shutil.move):
+        old = self.rng.choice(sorted(self.site.folder.glob("in/**/*.csv")))
+        new = self.site.folder / self.new_name("in/archive")
+        new.parent.mkdir(exist_ok=True)
+        action(old, new)
+
+    def copy(self):
+        self.move(shutil.copy2)
+
+    def insert(self):
+        self.stored |= {
+            hour: self.rng.randrange(1, 99) for hour in range(len(self.stored), len(self.stored) + 3)
+        }
+        database(self.site, [list(map(stamp, self.stored)), list(self.stored.values())])
+
+    def narrow(self):
+        query = f"from usage where time >= '{stamp(self.since)}'"
+        self.site.configure(
+            METER.replace("m.csv", "in/**/*.csv").replace('id = "m"', 'meter = "meter"\ninterval = "1h"')
+            + METER.replace('"m.csv"', f'"db.duckdb"\nquery = "{query}"')
+            + '[[tables]]\nname = "bookings"\npath = "b.csv"\ntime = "time"\ninterval = "1h"\n'
+            + "known_ahead = true"
+        )
+        self.since = self.rng.randrange(len(self.stored) - 1)
+
+    def book(self):
+        self.bookings[self.rng.randrange(100, 110)] = self.rng.randrange(1, 50)
+        self.cancel(0)
+
+    def cancel(self, most=1):
+        for hour in self.rng.sample(sorted(self.bookings), min(most, len(self.bookings))):
+            del self.bookings[hour]
+        rows = "".join(f"{stamp(hour)},{guests}\n" for hour, guests in sorted(self.bookings.items()))
+        self.site.write("b.csv", f"time,guests\n{rows}")
+
+    def new_name(self, folder):
+        self.files += 1
+        return f"{folder}/{self.rng.choice('az')}{self.files}.csv"
+
+
+def stamp(hour):
+    return datetime(2024, 1, 15) + hour * HOUR
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_of_mishaps_leaves_the_latest_word_on_each_value(site, seed):
+    world = Mishaps(site, seed)
+    site.reload()
+    mishaps = ["export", "correct", "half_write", "move", "copy", "insert", "narrow", "book", "cancel"] * 2
+    world.rng.shuffle(mishaps)
+    hour = "date_diff('hour', timestamptz '2024-01-14 23:00Z', ts)"
+    for mishap in mishaps:
+        getattr(world, mishap)()
+        site.load()
+        readings = {
+            (meter, at): kwh
+            for meter, at, kwh in site.rows(f"select meter_id, {hour}, kwh from raw.readings")
+        }
+        assert readings == world.kwh | {("m", at): kwh for at, kwh in world.stored.items()}, mishap
+        assert dict(site.rows(f"select {hour}, guests from raw.bookings")) == world.bookings, mishap
+
+
 def with_flag(rows):
     return hourly([f"{kwh},{kwh + 9},0" for kwh in rows], header="time,Energy kWh,Temp,Holiday")
 
@@ -51,7 +234,7 @@ def with_flag(rows):
 def test_a_calendar_takes_no_numbers_unless_they_are_named(site):
     site.add(with_flag(LOAD), kind="calendar")
     assert site.rows("from raw.plans") == []
-    assert site.rows("select is_closed from raw.calendar") == [(False,)]
+    assert site.rows("from raw.calendar") == []
 
 
 def test_a_column_that_a_meter_reads_is_never_known_ahead(site):

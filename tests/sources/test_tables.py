@@ -105,3 +105,43 @@ def test_a_table_known_ahead_leaves_out_what_a_meter_measures(site):
 
 def test_a_table_cannot_take_a_name_that_source_already_has(site):
     assert "metercast's own" in site.add(hourly([1, 2]), kind="table", name="weather.csv", status=2)
+
+
+BOOKINGS = [
+    "2024-01-16 09:00,2024-01-16 11:00,10",
+    "2024-01-19 14:00,2024-01-19 16:00,20",
+    "2024-01-22 09:00,2024-01-22 11:00,30",
+]
+
+
+@pytest.mark.parametrize("flags", [["--known-ahead"], ["--issued", "booked_at"]])
+def test_a_booking_lasts_to_its_end_and_goes_when_it_leaves_the_file(site, flags):
+    def text(rows):
+        return "starts_at,ends_at,guests,booked_at\n" + "".join(f"{row},2024-01-10 08:00\n" for row in rows)
+
+    def booked():
+        return site.rows("select day(ts), until - ts, guests from raw.own order by ts")
+
+    site.add(hourly([1, 2, 3]), name="hall.csv")
+    add(site, text(BOOKINGS), *flags)
+    assert booked() == [(16, 2 * HOUR, 10), (19, 2 * HOUR, 20), (22, 2 * HOUR, 30)]
+    site.write("m.csv", text([BOOKINGS[1].replace("-19", "-20"), BOOKINGS[2]]))
+    assert "2 rows cancelled" in site.reload()
+    assert booked() == [(20, 2 * HOUR, 20), (22, 2 * HOUR, 30)]
+    site.run("unload", 3)
+    assert len(booked()) == 3
+
+
+def test_a_rolling_plan_keeps_the_rows_that_have_come_to_pass(site):
+    site.add(hourly([1, 2, 3]), name="hall.csv")
+    add(site, hourly([1, 2, 3, 4], header="time,price"), "--known-ahead")
+    site.write("m.csv", hourly([3, 4, 5], "2024-01-15 02:00", "time,price"))
+    site.reload()
+    assert site.rows("select list(price order by ts) from raw.own") == [([1, 2, 3, 4, 5],)]
+
+
+def test_a_word_in_a_column_of_numbers_is_reported_even_in_a_file_of_one_row(site):
+    site.add(hourly([1, 2, 3]), name="hall.csv")
+    assert "line 3: '0.2o' is not a number" in add(site, hourly([0.1, "0.2o", 0.3], header="time,price"))
+    site.write("m.csv", hourly(["0.4o"], "2024-01-15 03:00", "time,price"))
+    assert "line 2: '0.4o' is not a number" in site.reload()

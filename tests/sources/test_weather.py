@@ -221,37 +221,27 @@ def test_open_meteo_gives_irradiance_for_the_hour_before_its_stamp(site):
     ]
 
 
-def test_an_epw_file_is_read_in_standard_time_with_hour_1_ending_at_1(site):
-    def row(hour, temperature):
-        fields = [
-            2020,
-            7,
-            1,
-            hour,
-            60,
-            "?",
-            temperature,
-            9,
-            70,
-            101000,
-            0,
-            0,
-            300,
-            50 * hour,
-            *[0] * 6,
-            200,
-            3.5,
-            5,
-        ]
-        return ",".join(map(str, [*fields, *[0] * 12]))
-
-    head = [
-        "LOCATION,Town,-,ESP,x,1,40,-3,1.0,600",
-        "DESIGN CONDITIONS,0",
-        *["COMMENTS,"] * 5,
-        "DATA PERIODS,1,1",
+def epw(source, *rows):
+    """Each row is a year, a month, an hour of its first day, and a temperature."""
+    head = [f"LOCATION,Town,-,ESP,{source},1,40,-3,1.0,600", "DESIGN CONDITIONS,0", *["COMMENTS,"] * 5]
+    lines = [
+        f"{year},{month},1,{hour},60,?,{air},9,70,101000,0,0,300,{50 * hour},{'0,' * 6}200,3.5,5{',0' * 12}"
+        for year, month, hour, air in rows
     ]
-    site.add("\n".join([*head, row(1, 18.5), row(2, 99.9), row(3, 17)]), kind="weather", name="town.epw")
+    return "\n".join([*head, "DATA PERIODS,1,1", *lines])
+
+
+@pytest.mark.parametrize(("source", "february"), [("SRC-TMYx", 2020), ("Custom", 2011)])
+def test_a_typical_year_is_not_taken_for_observations(site, source, february):
+    text = epw(
+        source, *((year, month, h, 5) for year, month in ((2020, 1), (february, 2)) for h in (1, 2, 3))
+    )
+    assert "is a typical year" in site.add(text, kind="weather", name="town.epw", status=1)
+
+
+def test_an_epw_file_is_read_in_standard_time_with_hour_1_ending_at_1(site):
+    text = epw("Industry AMY", (2020, 7, 1, 18.5), (2020, 7, 2, 99.9), (2020, 7, 3, 17))
+    site.add(text, kind="weather", name="town.epw")
     assert [stored(site, name) for name in ("temperature", "irradiance", "cloud_cover")] == [
         [18.5, 17],
         [50, 100, 150],

@@ -41,3 +41,14 @@ def test_a_zone_whose_rules_changed_lately_is_stored_by_the_new_ones(site):
     assert site.readings()[0][0] == utc("2026-11-10 07:00")
     site.run("build", "--no-check")
     assert site.rows("select min(local_time) from calendar") == [(datetime(2026, 11, 10),)]
+
+
+def test_history_is_placed_again_when_the_rules_change(site, monkeypatch):
+    site.configure("", "America/Vancouver")
+    with monkeypatch.context() as patch:
+        patch.setattr("warehouse.sources.load.plan.version", lambda package: "0.1")
+        patch.setattr("warehouse.sources.parse.clock.time_zone", lambda _: time_zone("America/Los_Angeles"))
+        site.add(hourly([1, 2, 3], "2026-11-10 00:00"))
+    (site.folder / "m.csv").unlink()
+    assert "rules of its time zone have changed" in site.reload()
+    assert [(ts.hour, kwh) for ts, _, kwh in site.readings()] == [(7, 1), (8, 2), (9, 3)]

@@ -175,13 +175,16 @@ def add_weather(file: str, **options: Any) -> None:
 @click.option("--closed-when", multiple=True, metavar="WORD", help="A type of day that is closed.")
 @click.option("--open-when", multiple=True, metavar="WORD", help="A type of day that is open.")
 @click.option("--closures", is_flag=True, default=None, help="The listed days are closed.")
-@click.option("--period", metavar="NAME", help="The listed days are a period, such as term, and stay open.")
+@click.option(
+    "--open-only", is_flag=True, default=None, help="It is closed outside the listed days or terms."
+)
+@click.option("--period", metavar="NAME", help="The listed days are a period, such as term. Closes none.")
 @_column_option(metavar="NAME=COLUMN", help="A planned number.")
 @_meters_option
 def add_calendar(file: str, **options: Any) -> None:
     """Add closed days, a period such as term, or numbers known ahead such as planned occupancy."""
-    if options["closures"] and (options["period"] or options["columns"]):
-        raise click.UsageError("--closures goes with neither --period nor --column.")
+    if options["closures"] and (options["period"] or options["columns"] or options["open_only"]):
+        raise click.UsageError("--closures goes with none of --period, --open-only and --column.")
     _add("calendar", file, options)
 
 

@@ -21,7 +21,10 @@ NAME_LENGTH = 200
 # The key columns of feature models, which a variable of the same name would shadow.
 RESERVED_NAMES = frozenset({"meter_id", "ts", "until", "origin", "known_at", "issued_at", "station", "kwh"})
 # The tables of sql/schema/raw.sql, beside which the user's are stored.
-_RAW_TABLES = ("meters", "readings", "weather", "calendar", "plans", "periods", "holidays", "groups")
+_RAW_TABLES = (
+    *("meters", "readings", "weather", "calendar", "plans", "periods"),
+    *("holidays", "weekend_exceptions", "groups"),
+)
 
 
 def _column_name(name: str) -> str:
@@ -103,8 +106,18 @@ class FileSource(Section):
         return None
 
     @property
+    def is_named_by_file(self) -> bool:
+        """Whether each file's name is that of its meter or station."""
+        return False
+
+    @property
     def looks_ahead(self) -> bool:
         """Whether a row with no issue time may be about the future."""
+        return False
+
+    @property
+    def holds_plans(self) -> bool:
+        """Whether a row that leaves the file is cancelled."""
         return False
 
     def named_columns(self) -> tuple[str, ...]:
@@ -156,6 +169,10 @@ class MeterSource(FileSource):
     def label(self) -> str | None:
         return self.id
 
+    @property
+    def is_named_by_file(self) -> bool:
+        return bool(self.time) and not (self.id or self.meter or self.columns)
+
     def named_columns(self) -> tuple[str, ...]:
         keys = filter(None, [self.meter, self.direction, self.unit_column, self.status, self.revised])
         values = (*self.value, *self.export, *self.columns.values(), *(self.day_columns or ()))
@@ -204,6 +221,10 @@ class WeatherSource(FileSource):
         return self.station
 
     @property
+    def is_named_by_file(self) -> bool:
+        return not (self.station or self.station_column)
+
+    @property
     def looks_ahead(self) -> bool:
         return self.lead is not None or self.stand_in_for_forecast or self.service is not None
 
@@ -217,7 +238,8 @@ class WeatherSource(FileSource):
             raise ValueError("give only one of issued, lead and stand_in_for_forecast")
         if self.period is not None and not timedelta(0) < self.period <= timedelta(days=1):
             raise ValueError('period must be from "1s" to "1d"')
-        if stray := sorted({*self.units, *self.daily, *self.preceding} - set(self.columns)):
+        stray = sorted({*self.units, *self.daily, *self.preceding} - set(self.columns))
+        if stray:
             raise ValueError(f"{stray[0]} is in units, daily or preceding, but not in columns")
         if self.day_columns and len(self.columns) != 1:
             raise ValueError("a file with a day per row holds one variable, which columns must name")
@@ -230,7 +252,7 @@ class WeatherSource(FileSource):
 
 class CalendarSource(FileSource):
     kind = "calendar"
-    ABOUT = FileSource.ABOUT | {"meters", "period"}
+    ABOUT = FileSource.ABOUT | {"meters", "period", "open_only"}
 
     closed: Name | None = None
     open: Name | None = None
@@ -238,16 +260,21 @@ class CalendarSource(FileSource):
     open_when: Names = ()
     columns: dict[Variable, Name] = Field(default_factory=dict)
     period: Variable | None = None
+    open_only: bool = False
     meters: Names = ()
 
     @property
     def is_list(self) -> bool:
-        """Whether the file simply lists days: those that are closed, or those of its `period`."""
-        return bool(self.period) or not (self.closed or self.open or self.columns)
+        """Whether the file simply lists days: the closed ones, the open ones, or those of its `period`."""
+        return bool(self.period) or self.open_only or not (self.closed or self.open or self.columns)
 
     @property
     def looks_ahead(self) -> bool:
         return True
+
+    @property
+    def holds_plans(self) -> bool:
+        return not self.is_list
 
     def named_columns(self) -> tuple[str, ...]:
         return (*super().named_columns(), *filter(None, [self.closed, self.open]), *self.columns.values())
@@ -260,6 +287,8 @@ class CalendarSource(FileSource):
             raise ValueError("closed_when and open_when list words of a column, which closed must name")
         if self.period and (self.closed or self.open):
             raise ValueError("period names the days that a file lists, so closed and open cannot go with it")
+        if self.open_only and (self.closed or self.open):
+            raise ValueError("open_only is for a list of days, so closed and open cannot go with it")
         return self
 
 
@@ -278,6 +307,10 @@ class TableSource(FileSource):
     @property
     def looks_ahead(self) -> bool:
         return self.known_ahead
+
+    @property
+    def holds_plans(self) -> bool:
+        return self.known_ahead or self.issued is not None
 
     def named_columns(self) -> tuple[str, ...]:
         keys = filter(None, [self.meter, self.issued])

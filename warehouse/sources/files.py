@@ -8,8 +8,9 @@ import hashlib
 import os
 import re
 import time
+import unicodedata
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 
 # Longer than one tick of the clock that stamps files.
 _TICK_NS = 20_000_000
@@ -37,7 +38,8 @@ def signature(folder: Path, path: str) -> str:
     status = os.stat(os.path.join(folder, os.path.expanduser(path)))
     if os.name == "nt" or status.st_ctime_ns % 1_000_000_000 == 0:
         return f":{status.st_size}"
-    if 0 <= (age := time.time_ns() - status.st_ctime_ns) < _TICK_NS:
+    age = time.time_ns() - status.st_ctime_ns
+    if 0 <= age < _TICK_NS:
         # Another edit within the same tick would leave the same signature.
         time.sleep((_TICK_NS - age) / 1e9)
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
@@ -45,6 +47,20 @@ def signature(folder: Path, path: str) -> str:
 
 def size_in(signature: str) -> int:
     return int(signature.split(":")[1]) if signature else 0
+
+
+def inode_in(signature: str) -> str:
+    return signature.partition(":")[0]
+
+
+def stem_of(path: str) -> str:
+    """What a file's meter or station is called when nothing else names it."""
+    return unicodedata.normalize("NFC", PurePath(path.removesuffix(".gz")).stem)
+
+
+def modified_at(path: Path) -> datetime:
+    """The time in UTC that the file says it was written. A copy may keep it, and it may be false."""
+    return datetime.fromtimestamp(min(max(path.stat().st_mtime, 0), time.time()), UTC).replace(tzinfo=None)
 
 
 def written_by(path: Path) -> datetime:

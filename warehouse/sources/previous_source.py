@@ -13,9 +13,10 @@ _OVERRULES = {
     "columns": {"id"},
     "issued": {"known_ahead", "lead"},
     "known_ahead": {"delay", "issued"},
-    "closures": {"period", "columns"},
-    "closed": {"period"},
-    "open": {"period"},
+    "closures": {"period", "columns", "open_only"},
+    "closed": {"period", "open_only"},
+    "open": {"period", "open_only"},
+    "period": {"open_only"},
 }
 
 

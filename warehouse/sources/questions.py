@@ -16,6 +16,8 @@ Ask = Callable[[str, tuple[str, ...]], list[str]]
 # The settings that may have several values.
 LISTS = {key for spec in KINDS.values() for key, field in spec.model_fields.items() if field.default == ()}
 _OFFERED = 6
+# The settings that take no value, and so are an answer by themselves.
+_SWITCHES = ("open_only", "closures")
 
 
 def without_dead_ends(doubt: Ambiguous, given: Settings, attempt: Callable[[Settings], object]) -> Ambiguous:
@@ -51,11 +53,11 @@ def answered(doubt: Ambiguous, given: Settings, ask: Ask | None) -> Settings:
     """The settings with the user's answer in them."""
     if ask is not None:
         say(doubt.cause)
-        closures = ("closures",) * ("closures" in doubt.also)
-        answers = ask(_flag(doubt.key), doubt.choices + closures)
-        settings = (
-            given | {"closures": True} if (*answers,) == closures else _with_answer(given, doubt.key, answers)
-        )
+        switches = {_flag(key): key for key in doubt.also if key in _SWITCHES}
+        answers = ask(_flag(doubt.key), (*doubt.choices, *switches))
+        if answers[0] in switches:
+            return given | {switches[answers[0]]: True}
+        settings = _with_answer(given, doubt.key, answers)
         if settings != given:
             return settings
     flags = [_flag(doubt.key, choice) for choice in doubt.choices[:_OFFERED]] or [_flag(doubt.key)]

@@ -161,6 +161,8 @@ def _calendar(spec: FileSource, totals: pl.DataFrame) -> list[str]:
             lines.append(
                 f"{name:9} {count(size, 'value')} of {_step(step)}, mean {total / size:,.3f}, known ahead"
             )
+        elif isinstance(spec, CalendarSource) and spec.open_only:
+            lines.append(f"open      {count(size, 'day')}, less weekends and holidays. The rest are closed")
         elif isinstance(spec, CalendarSource) and spec.period:
             lines.append(f"period    {spec.period}: {count(size, 'day')}, which stay open")
         else:

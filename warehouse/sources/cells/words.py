@@ -15,7 +15,8 @@ def _stems(stems: str) -> re.Pattern[str]:
 
 START = _stems("start from$ begin debut inicio desde von$ van$ inizio dal$ first")
 END = _stems(
-    "end$ ending ende$ endtime enddate until to$ till$ fin$ fim$ hasta bis$ tot$ fine$ einde he$ last_day"
+    "end$ ends$ ending ende$ endtime enddate until to$ till$ fin$ fim$ hasta bis$ tot$ fine$ einde he$ "
+    "last_day"
 )
 TIME = _stems("time date ts$ epoch unix stamp fecha data$ datum zeit start end$ horodat t$ day$")
 HOUR = _stems("hour hr$ he$ hora ora$ heure stunde uur godz period interval slot sp$ quarter settlement hh$")
@@ -74,6 +75,7 @@ RUNNING = _stems(
 NO_USE = _stems("no_consum no_usage geen_verbruik pas_de_consomm sin_consumo sem_consumo kein_verbrauch")
 
 CLOSED = _stems("clos holiday shut cerrad festiv ferm feri geschlossen chius vacan break off$ non_work")
+HOLIDAY = _stems("holiday festiv feri feiertag vacan break")
 OPEN = _stems("open work business term$ school_day abiert labor ouvr ouvert offen occupied lectiv")
 PERIOD = _stems(
     "term semest trimest exam session teaching lecture lectiv season event shutdown outage maintenance"

@@ -52,11 +52,12 @@ def open_file(project: Project, name: str, spec: FileSource, excerpt: bytes | No
         from warehouse.sources.formats.databases import read_query
 
         return read_query(project.folder, spec)
-    path, zone = files.locate(project.folder, name), file_zone(spec, project.settings.timezone)
+    path = files.locate(project.folder, name)
+    zone = file_zone(spec, project.settings.timezone)
     try:
         limits.check_size(name, path.stat().st_size, limits.FILE_BYTES)
         table = _read_bytes(name, _unpacked(name, excerpt or path.read_bytes()), spec, zone)
-        return replace(table, written_by=files.written_by(path))
+        return replace(table, written_by=files.written_by(path), modified_at=files.modified_at(path))
     except OSError as error:
         raise MetercastError(f"{name} cannot be read: {error.strerror}.") from None
 
@@ -88,7 +89,9 @@ def _read_bytes(name: str, data: bytes, spec: FileSource, zone: str) -> Table:
         return read_ics(name, text, zone)
     if kind == "greenbutton":
         return read_green_button(name, text, getattr(spec, "commodity", "electricity"))
-    return {"json": read_json, "nem12": read_nem12, "epw": read_epw}[kind](name, text)
+    if kind == "nem12":
+        return read_nem12(name, text, zone, is_stated=spec.timezone is not None)
+    return read_json(name, text) if kind == "json" else read_epw(name, text)
 
 
 def _read_parquet(name: str, data: bytes) -> Table:

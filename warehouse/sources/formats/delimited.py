@@ -66,7 +66,8 @@ def read_delimited(name: str, text: bytes, spec: FileSource) -> Table:
         while batch := list(islice(rows, max(_CHUNK_CELLS // width, 1))):
             yield rows_frame([row for _, row in batch], [line for line, _ in batch], positions, width)
 
-    return replace(table, chunks=chunks, point_is_usual=separator != ";")
+    open_line = None if text.endswith(b"\n") else text.count(b"\n") + 1
+    return replace(table, chunks=chunks, point_is_usual=separator != ";", open_line=open_line)
 
 
 def _lines(text: bytes, start: int) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Reads EnergyPlus weather files (EPW): eight lines of header, then hourly rows in local standard time."""
 
 import csv
+import re
 from datetime import datetime, timedelta, timezone
+from itertools import pairwise
 
 import polars as pl
 
@@ -9,6 +11,10 @@ from warehouse.errors import MetercastError
 from warehouse.sources.formats.table import Table, frame_table
 
 _HEADER_LINES = 8
+# How the makers of typical and reference years name them, in the field that gives the data's source.
+_TYPICAL = re.compile(
+    r"(?i)typical|(?<![a-z])(\w?TMY|TGY|IWEC|CWEC|SWEC|CSWD|SWERA|ISHRAE|IGDG|RMY|TRY|DSY|CTZ|MN\d)"
+)
 # Each variable's field, and the value from which it is missing.
 _FIELDS = {
     "temperature (C)": (6, 99.9),
@@ -21,7 +27,10 @@ _FIELDS = {
 
 
 def read_epw(name: str, text: str) -> Table:
-    rows, lines, line = [], [], 1
+    rows = []
+    lines = []
+    months: dict[int, None] = {}
+    line = 1
     try:
         cells = list(csv.reader(text.splitlines()))
         zone = timezone(timedelta(hours=float(cells[0][8])))
@@ -35,7 +44,18 @@ def read_epw(name: str, text: str) -> Table:
                 values = [float(row[at]) if float(row[at]) < none else None for at, none in _FIELDS.values()]
                 rows.append([(end - step).isoformat(), *values])
                 lines.append(line)
+                months[12 * year + month] = None
     except (ValueError, IndexError, ZeroDivisionError, csv.Error):
         raise MetercastError(f"{name} line {line} is not a whole EPW record.") from None
+    _check_is_observed(name, cells[0][4], list(months))
     schema = pl.Schema({"start": pl.String} | dict.fromkeys(_FIELDS, pl.Float64))
     return frame_table(name, pl.DataFrame(rows, schema=schema, orient="row"), pl.Series(lines))
+
+
+def _check_is_observed(name: str, source: str, months: list[int]) -> None:
+    """Refuses a typical year, whose months are taken from different years or are computed."""
+    advice = "Its weather is not what the meters saw. Use a file of one real year, or `metercast weather`."
+    if any(later != earlier + 1 for earlier, later in pairwise(months)):
+        raise MetercastError(f"{name} is a typical year: its months come from different years. {advice}")
+    if _TYPICAL.search(source):
+        raise MetercastError(f"{name} is a typical year: its first line says {source}. {advice}")

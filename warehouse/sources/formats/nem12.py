@@ -4,14 +4,16 @@ A 200 row opens a channel, each 300 row holds a day of it, and 400 rows give the
 """
 
 import csv
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime
 
 from warehouse.errors import MetercastError
 from warehouse.sources.formats.channels import Block, channels_table
 from warehouse.sources.formats.table import Table
+from warehouse.zones import time_zone
 
-# Market time, the whole year round.
-_MARKET = timezone(timedelta(hours=10))
+_MARKET_OFFSET = 10 * 3600
+# The zones of Western Australia and the Northern Territory, which are outside the national market.
+_OWN_MARKETS = {f"Australia/{place}" for place in ("Perth", "West", "Eucla", "Darwin", "North")}
 # The first letter of a channel's suffix. E is drawn from the grid, B is fed into it and N is their net.
 # D and A are the same as E and B, averaged over a master meter and its check meter.
 _IS_EXPORT = {"E": False, "B": True, "D": False, "A": True, "N": False}
@@ -20,7 +22,10 @@ _MASTER = {"D": "E", "A": "B"}
 _NOT_READINGS = ("N", "E")
 
 
-def read_nem12(name: str, text: str) -> Table:
+def read_nem12(name: str, text: str, zone: str, *, is_stated: bool) -> Table:
+    """Reads the file in its market's standard time. `is_stated` says that the source itself names `zone`."""
+    has_own_clock = zone in _OWN_MARKETS or (is_stated and not zone.startswith("Australia/"))
+    offset = time_zone(zone).standard_offset if has_own_clock else _MARKET_OFFSET
     lines = text.splitlines()
     blocks: list[Block] = []
     channel: list[str] = []
@@ -34,7 +39,7 @@ def read_nem12(name: str, text: str) -> Table:
             elif row[0] in ("300", "400") and channel[4][0].upper() not in _IS_EXPORT:
                 continue
             elif row[0] == "300":
-                blocks.append(_day(line, channel, row))
+                blocks.append(_day(line, channel, row, offset))
             elif row[0] == "400" and row[3].startswith(_NOT_READINGS):
                 for at in range(int(row[1]) - 1, int(row[2])):
                     blocks[-1].values[at] = None
@@ -56,13 +61,15 @@ def read_nem12(name: str, text: str) -> Table:
     return channels_table(name, [block for block in blocks if not is_told_twice(block)])
 
 
-def _day(line: int, channel: list[str], row: list[str]) -> Block:
+def _day(line: int, channel: list[str], row: list[str], offset: int) -> Block:
     seconds = int(channel[8]) * 60
     count = 86400 // seconds
-    values, quality = row[2 : 2 + count], "".join(row[2 + count : 3 + count])
+    values = row[2 : 2 + count]
+    quality = "".join(row[2 + count : 3 + count])
     if len(values) < count or quality[:1].isdigit() or quality[:1] == "." or values[-1][:1].isalpha():
         raise ValueError
-    midnight, updated = _instant(row[1]), "".join(row[5 + count : 6 + count])
+    midnight = _seconds(row[1]) - offset
+    updated = "".join(row[5 + count : 6 + count])
     starts = range(midnight, midnight + 86400, seconds)
     suffix = channel[4].upper()
     return Block(
@@ -74,9 +81,9 @@ def _day(line: int, channel: list[str], row: list[str]) -> Block:
         list(starts),
         [start + seconds for start in starts],
         [None if quality.startswith(_NOT_READINGS) else value for value in values],
-        _instant(updated) if updated.isdigit() and len(updated) in (12, 14) else None,
+        _seconds(updated) - offset if updated.isdigit() and len(updated) in (12, 14) else None,
     )
 
 
-def _instant(digits: str) -> int:
-    return int(datetime.strptime(digits.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=_MARKET).timestamp())
+def _seconds(digits: str) -> int:
+    return int(datetime.strptime(digits.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=UTC).timestamp())

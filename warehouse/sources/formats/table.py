@@ -1,19 +1,18 @@
 """The table that every file format is read into: rows of text, each with the line that it came from."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any
 
 import polars as pl
 
 from warehouse.errors import MetercastError, suggest
 from warehouse.sources.cells.headings import OBIS, REPEAT, Heading, plain
+from warehouse.sources.files import stem_of
 
 Row = Sequence[str]
 
@@ -43,6 +42,10 @@ class Table:
     digest: str = ""
     # In UTC. A measurement that ends later than this is padding or an estimate.
     written_by: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
+    # In UTC, if the file says that it was written earlier than that.
+    modified_at: datetime | None = None
+    # The last line, if no line break ends it, as none does while it is being written.
+    open_line: int | None = None
 
     @property
     def stem(self) -> str:
@@ -90,11 +93,6 @@ class Table:
 
     def unit(self, position: int) -> str:
         return self.units[position].strip(" ()[]") if position < len(self.units) else ""
-
-
-def stem_of(path: str) -> str:
-    """What a file's meter or station is called when nothing else names it."""
-    return unicodedata.normalize("NFC", PurePath(path.removesuffix(".gz")).stem)
 
 
 def heading_shape(name: str) -> str:

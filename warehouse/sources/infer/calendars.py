@@ -17,11 +17,11 @@ _NOT_A_PLAN = re.compile(
 def infer_calendar(sample: Sample, given: Settings) -> Settings:
     """Adds a calendar's meaning to the `given` settings, where `closures` says that its days are closed."""
     told = {word.lower() for word in (*given.get("closed_when", ()), *given.get("open_when", ()))}
-    if not given.keys() & {"closed", "open", "period", "closures"}:
+    if not given.keys() & {"closed", "open", "period", "closures", "open_only"}:
         given = _flag(sample, given, told) | given
     if flag := sample.named(given.get("closed") or given.get("open")):
         given = given | _day_types(sample, flag[0], given, told)
-    elif not given.keys() & {"columns", "period", "closures"}:
+    elif not given.keys() & {"columns", "period", "closures", "open_only"}:
         _check_lists_closures(sample)
     return {key: value for key, value in given.items() if key != "closures"}
 
@@ -68,5 +68,8 @@ def _check_lists_closures(sample: Sample) -> None:
         choices = tuple(f"{sql_name(column.name) or 'plan'}={column.name}" for column in plans)
         raise Ambiguous(cause, "columns", choices, also=("closures",))
     if suggests_period(sample):
-        cause = f"{table.name} does not say whether its days are closures, or a period such as term."
-        raise Ambiguous(cause, "period", (sql_name(table.stem) or "period",), also=("closures",))
+        cause = (
+            f"{table.name} does not say whether its days are a period that closes nothing, "
+            "terms outside which the building is closed, or closures."
+        )
+        raise Ambiguous(cause, "period", (sql_name(table.stem) or "period",), also=("open_only", "closures"))

@@ -12,7 +12,6 @@ from datetime import timedelta
 import polars as pl
 
 from warehouse.config.project import Project
-from warehouse.config.sources import CalendarSource
 from warehouse.database import Connection
 from warehouse.errors import MetercastError
 from warehouse.sources.load.archive import Archived, changed_records, file_records
@@ -20,12 +19,13 @@ from warehouse.sources.load.excerpts import Excerpt, Stack, end_of, open_excerpt
 from warehouse.sources.load.ledger import File, Source, save_files
 from warehouse.sources.load.plan import SourcePlan
 from warehouse.sources.load.statements import run, value
-from warehouse.sources.parse.rejects import FUTURE, OTHER_TABLE, STRAY, Rejects
+from warehouse.sources.parse.rejects import CUT_SHORT, FUTURE, OTHER_TABLE, PADDING, STRAY, Rejects
 
 # Rows set aside for these reasons may count once the file has grown, or take the new rows with them.
-_UNSETTLED = [FUTURE, STRAY, OTHER_TABLE]
+_UNSETTLED = [FUTURE, PADDING, CUT_SHORT, STRAY, OTHER_TABLE]
 # The bytes of older rows to try, in turn. A fleet's file needs more of them to show each meter.
-_STRETCHES, _STACKED_STRETCHES = (2**16, 2**20, 2**24), (2**13, 2**16)
+_STRETCHES = (2**16, 2**20, 2**24)
+_STACKED_STRETCHES = (2**13, 2**16)
 # The older rows of a series that must come out the same: enough to show its interval.
 _PROOF = 8
 # In a stack they must also span this, since one file's way to write dates or midnight is taken for all.
@@ -35,8 +35,8 @@ _IS_OLD = pl.col("line") <= pl.col("last_old")
 
 def grown_files(con: Connection, work: SourcePlan) -> set[int]:
     """The ids of the files that have only gained rows, and whose older rows are all settled."""
-    spec, grown = work.source.spec, {pending.file.file_id for pending in work.to_load if pending.old_size}
-    if not grown or (isinstance(spec, CalendarSource) and spec.is_list):
+    grown = {pending.file.file_id for pending in work.to_load if pending.old_size}
+    if not grown or work.source.spec.kind in ("calendar", "tables"):
         return set()
     unsettled = run(con, "ledger/unsettled", min(grown), max(grown), _UNSETTLED)
     return grown - {file_id for (file_id,) in unsettled}
@@ -51,7 +51,8 @@ def archive_appended(con: Connection, project: Project, source: Source, stack: S
             break
         files = {pending.file.file_id: pending.file for pending in stack.grown}
         with suppress(MetercastError):
-            if excerpt := open_excerpt(project, source.spec, stack, size):
+            excerpt = open_excerpt(project, source.spec, stack, size)
+            if excerpt:
                 own = replace(source, spec=excerpt.spec)
                 fresh, sound, faulty = _new_records(con, own, stack.grown[0].file, excerpt, stack.is_alone)
                 archived |= _add(con, source, [files[file_id] for file_id in sorted(sound)], fresh)
@@ -64,7 +65,8 @@ def _new_records(
     con: Connection, source: Source, file: File, excerpt: Excerpt, is_alone: bool
 ) -> tuple[pl.DataFrame, set[int], set[int]]:
     """The new records of the files that are sound, those files, and the files that no stretch can prove."""
-    ends, rejects = excerpt.ends.drop("meter"), Rejects(file.path)
+    ends = excerpt.ends.drop("meter")
+    rejects = Rejects(file.path)
     batches = [
         each.cast({"series": pl.String}) for each in file_records(con, source, file, excerpt.table, rejects)
     ]

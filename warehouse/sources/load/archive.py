@@ -7,7 +7,7 @@ from datetime import timedelta
 import polars as pl
 
 from warehouse.config.project import Project
-from warehouse.config.sources import CalendarSource, FileSource
+from warehouse.config.sources import CalendarSource, FileSource, file_zone
 from warehouse.database import Connection
 from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table
@@ -16,8 +16,15 @@ from warehouse.sources.load.ledger import File, Source, save_files
 from warehouse.sources.load.plan import FileToLoad, SourcePlan
 from warehouse.sources.load.read_ahead import ReadAhead
 from warehouse.sources.load.statements import fetch, run, value
+from warehouse.sources.parse.clock import is_repeated
+from warehouse.sources.parse.records import place
 from warehouse.sources.parse.rejects import Rejects
+from warehouse.sources.parse.rows import NOT_A_NUMBER
 from warehouse.sources.parse.source import read_records
+
+_PLAN_KEYS = pl.Schema(
+    {"series": pl.String, "channel": pl.String, "ts": pl.Datetime("us"), "until": pl.Datetime("us")}
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Archived:
     added: int
     rejects: Rejects
     has_new_series: bool = False
+    cancelled: int = 0
 
 
 def archive_file(
@@ -34,7 +42,11 @@ def archive_file(
 
     A query has to be run to tell whether its result has changed. If it has not, this gives None.
     """
-    source, spec, file, before, table = work.source, work.source.spec, pending.file, pending.before, None
+    source = work.source
+    spec = source.spec
+    file = pending.file
+    before = pending.before
+    table = None
     if spec.is_database:
         table = open_file(project, file.path, spec)
         file = replace(file, digest=table.digest)
@@ -43,8 +55,10 @@ def archive_file(
     save_files(con, [file])
     [(last_id, was_removed)] = run(con, "ledger/last_load", file.file_id)
     # Reading the same bytes again is no new delivery, and must not outrank later corrections.
-    is_again = last_id is not None and before is not None and before.digest == file.digest
-    load_id, rejects = last_id if is_again else value(con, "ledger/next_load"), Rejects(file.path)
+    is_same = before is not None and before.digest == file.digest and not work.has_new_sheet
+    is_again = is_same and last_id is not None
+    load_id = last_id if is_again else value(con, "ledger/next_load")
+    rejects = Rejects(file.path)
     if is_again and was_removed:
         return Archived(0, rejects)
     if isinstance(spec, CalendarSource) and spec.is_list and before:
@@ -52,32 +66,78 @@ def archive_file(
         run(con, "records/drop_files", [file.file_id])
         run(con, "changes/add_kind", spec.kind)
     batches: Iterable[pl.DataFrame]
-    if parsed := pending.parsed or ahead.take(file, _with_interval(con, source, file)):
-        batches, rejects = parsed.batches, parsed.rejects
+    parsed = pending.parsed or ahead.take(file, _with_interval(con, source, file))
+    if parsed:
+        batches = (in_its_pass(con, source, file, records) for records in parsed.batches)
+        rejects = parsed.rejects
     else:
         batches = file_records(con, source, file, table or open_file(project, file.path, spec), rejects)
-    added, found, has_new_series = 0, 0, False
+    if spec.kind in ("calendar", "tables"):
+        batches = list(batches)
+    added = found = cancelled = 0
+    has_new_series = False
     for records in batches:
         found += records["value"].count() + records["words"].count()
         own = records.drop("line").with_columns(load_id=load_id, file_id=file.file_id)
-        if len(fresh := changed_records(con, own) if before else own):
+        fresh = changed_records(con, own) if before else own
+        if len(fresh):
             added += value(con, "records/add", fresh=fresh)
-            series = fresh.select(pl.col("series").unique())
-            if value(con, "ledger/add_series", file.file_id, fresh=series):
-                has_new_series |= value(
-                    con, "ledger/has_new_series", file.file_id, source.source_id, fresh=series
-                )
-    if added:
-        run(con, "changes/add_loads", spec.kind, load_id, load_id)
-    if added and not is_again:
-        run(con, "ledger/add_loads", load_id, [file.file_id])
-    if before:
-        run(con, "ledger/forget_rejected", file.file_id)
+            has_new_series |= _add_series(con, file, fresh)
     if not found and not added:
         rejects.refuse_if_any()
-    if len(rejected := rejects.frame()):
-        run(con, "ledger/add_rejected", file.file_id, file.path, fresh=rejected)
-    return Archived(added, rejects, has_new_series)
+    if spec.holds_plans and before and not is_same:
+        cancelled = _cancel_gone(con, file, load_id, batches)
+    if spec.kind == "tables":
+        _note_stray_words(con, source, batches, rejects)
+    if added or cancelled:
+        run(con, "changes/add_loads", spec.kind, load_id, load_id)
+        if not is_again:
+            run(con, "ledger/add_loads", load_id, [file.file_id])
+    if before:
+        run(con, "ledger/forget_rejected", file.file_id)
+    if len(rejects.frame()):
+        run(con, "ledger/add_rejected", file.file_id, file.path, fresh=rejects.frame())
+    return Archived(added, rejects, has_new_series, cancelled)
+
+
+def _add_series(con: Connection, file: File, fresh: pl.DataFrame) -> bool:
+    """Notes the file's meters or stations, and says whether any is new to its source."""
+    series = fresh.select(pl.col("series").unique())
+    if not value(con, "ledger/add_series", file.file_id, fresh=series):
+        return False
+    return value(con, "ledger/has_new_series", file.file_id, file.source_id, fresh=series)
+
+
+def _cancel_gone(con: Connection, file: File, load_id: int, batches: Iterable[pl.DataFrame]) -> int:
+    """Cancels the plans that have left the file, and gives the number of rows that they had."""
+    given = (records.select(*_PLAN_KEYS).cast(_PLAN_KEYS) for records in batches)
+    run(con, "records/cancel", file.file_id, load_id, fresh=pl.concat([_PLAN_KEYS.to_frame(), *given]))
+    return value(con, "records/size_of_cancelling", load_id)
+
+
+def _note_stray_words(
+    con: Connection, source: Source, batches: Iterable[pl.DataFrame], rejects: Rejects
+) -> None:
+    """Reports the cells that a table shows as NULL, because they are words in a column of numbers."""
+    numeric = [channel for (channel,) in run(con, "tables/number_columns", source.source_id)]
+    is_stray = (pl.col("unit") == "text") & pl.col("channel").is_in(numeric)
+    for records in batches:
+        rejects.set_aside(records, is_stray, pl.col("words"), NOT_A_NUMBER)
+
+
+def in_its_pass(con: Connection, source: Source, file: File, records: pl.DataFrame) -> pl.DataFrame:
+    """Dates a file that lies wholly inside the repeated autumn hour. Only history shows which pass it is."""
+    wall = pl.col("wall")
+    if not records.select(wall.max() - wall.min() < timedelta(hours=2)).item():
+        return records
+    zone = file_zone(source.spec, source.project_zone)
+    is_open = is_repeated(wall, zone) & (pl.col("fold") == 0) & pl.col("utc_offset").is_null()
+    if not records.select(is_open.all()).item():
+        return records
+    lasts = records.group_by(pl.col("series").cast(pl.String)).agg(wall.max())
+    found = run(con, "records/second_passes", source.source_id, file.file_id, file.digest, fresh=lasts)
+    is_second = pl.col("series").cast(pl.String).is_in([series for (series,) in found])
+    return place(records.with_columns(fold=is_second.cast(pl.Int32)), source.spec, zone)
 
 
 def file_records(
@@ -90,7 +150,8 @@ def file_records(
 
     spec = _with_interval(con, source, file)
     followed = follow_columns(table, spec, source.project_zone, rejects.notices, history)
-    return read_records(table, spec, source.project_zone, rejects, followed)
+    batches = read_records(table, spec, source.project_zone, rejects, followed)
+    return (in_its_pass(con, source, file, records) for records in batches)
 
 
 def _with_interval(con: Connection, source: Source, file: File) -> FileSource:

@@ -4,6 +4,7 @@ Most of the cost of reading a few rows is the same for any number of them. So wh
 and all begin alike, their ends are stacked under one header.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,10 +19,11 @@ from warehouse.config.sources import FileSource, MeterSource
 from warehouse.errors import MetercastError
 from warehouse.sources import files, limits
 from warehouse.sources.formats.any_file import open_file
-from warehouse.sources.formats.table import Table, stem_of
+from warehouse.sources.formats.table import Table
 from warehouse.sources.load.plan import FileToLoad
 
 _MOST_FILES = 500
+_STRETCH = 2**16
 _NAME_COLUMN = "name of the stacked file"
 
 
@@ -62,27 +64,32 @@ def stacks(project: Project, spec: FileSource, grown: Sequence[FileToLoad]) -> I
 
 def one_meter_each(spec: FileSource, to_load: Sequence[FileToLoad]) -> list[FileToLoad]:
     """The files that are a meter of their own, by their names, so that the order of their loads is free."""
-    if not isinstance(spec, MeterSource) or spec.id or spec.meter or spec.columns:
+    if not isinstance(spec, MeterSource) or not spec.is_named_by_file:
         return []
-    stems = Counter(stem_of(pending.file.path) for pending in to_load)
-    return [pending for pending in to_load if stems[stem_of(pending.file.path)] == 1]
+    stems = Counter(files.stem_of(pending.file.path) for pending in to_load)
+    return [pending for pending in to_load if stems[files.stem_of(pending.file.path)] == 1]
 
 
 def open_excerpt(project: Project, spec: FileSource, stack: Stack, size: int) -> Excerpt | None:
     """The top, and then of each file up to `size` bytes of older lines and all of the new ones."""
-    parts, ends, line, paths = [stack.top], [], stack.top.count(b"\n"), []
+    parts = [stack.top]
+    line = stack.top.count(b"\n")
+    ends = []
+    paths = []
     for pending in stack.grown:
         path = files.locate(project.folder, pending.file.path)
         with suppress(OSError), path.open("rb") as file:
             start = file.seek(max(pending.old_size - size, len(stack.top)))
-            older, new = file.read(max(pending.old_size - start, 0)).partition(b"\n")[2], file.read()
+            older = file.read(max(pending.old_size - start, 0)).partition(b"\n")[2]
+            new = file.read()
             is_row_whole = older.endswith(b"\n") or new.startswith((b"\r", b"\n"))
             rows = older + new + b"\n" * (not new.endswith(b"\n"))
             if older and is_row_whole and _has_plain_lines(stack.top + rows):
                 parts.append(rows)
                 last_old = line + older.count(b"\n") + (not older.endswith(b"\n"))
-                first, line = line + 1, line + rows.count(b"\n")
-                ends.append((pending.file.file_id, stem_of(pending.file.path), first, last_old, line))
+                first = line + 1
+                line += rows.count(b"\n")
+                ends.append((pending.file.file_id, files.stem_of(pending.file.path), first, last_old, line))
                 paths.append((files.written_by(path), pending.file.path))
     if not ends:
         return None
@@ -92,6 +99,21 @@ def open_excerpt(project: Project, spec: FileSource, stack: Stack, size: int) ->
     if stack.is_alone:
         return Excerpt(table, spec, frame)
     return Excerpt(_with_names(table, frame), spec.model_copy(update={"meter": _NAME_COLUMN}), frame)
+
+
+def cut_line(project: Project, pending: FileToLoad) -> tuple[bytes, bytes] | None:
+    """If the last load met a half-written line: the file's top and end then, and the line's rest."""
+    if not pending.old_size:
+        return None
+    with suppress(OSError), files.locate(project.folder, pending.file.path).open("rb") as file:
+        file.seek(pending.old_size - 1)
+        if re.search(rb"[\r\n]", file.read(2)):
+            return None
+        top = alone(project, pending).top[: pending.old_size]
+        start = file.seek(max(pending.old_size - _STRETCH, len(top)))
+        end = file.read(pending.old_size - start)
+        return top + (end.partition(b"\n")[2] if start > len(top) else end), file.readline()
+    return None
 
 
 def end_of(ends: pl.DataFrame, lines: pl.Series) -> pl.DataFrame:

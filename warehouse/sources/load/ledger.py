@@ -18,6 +18,7 @@ class Source:
     is_active: bool = True
 
     def reads_like(self, other: "Source") -> bool:
+        """Whether the two would read the same table in the same way."""
         same = _layout(self.spec) == _layout(other.spec)
         return same and (self.project_zone == other.project_zone or self.spec.timezone is not None)
 
@@ -55,12 +56,13 @@ def save_files(con: Connection, files: Sequence[File]) -> None:
 
 
 def _layout(spec: FileSource) -> object:
-    return spec.model_dump(exclude=set(spec.ABOUT)), spec.looks_ahead
+    return spec.model_dump(exclude={*spec.ABOUT, "query", "sheet"}), spec.looks_ahead
 
 
 # A table in the project file has no key of its own, so an edited one is known by what stayed the same.
 _LIKENESSES: tuple[Callable[[FileSource], object], ...] = (
     lambda spec: spec.model_dump(),
+    lambda spec: (spec.path, spec.query, spec.sheet, _layout(spec)),
     lambda spec: (spec.path, _layout(spec)),
     lambda spec: (spec.path, spec.label, spec.named_columns()),
     lambda spec: (spec.path, spec.label),
@@ -80,9 +82,10 @@ def current_sources(project: Project, stored: Sequence[Source]) -> list[Source]:
         if len(ids) == len(specs):
             break
         # A source that was dropped earlier comes back only under its own path.
-        keys = {old.source_id: likeness(old.spec) for old in free if old.is_active or rank < 6}
+        keys = {old.source_id: likeness(old.spec) for old in free if old.is_active or rank < 7}
         for at, spec in enumerate(specs):
-            if at in ids or (key := likeness(spec)) is None:
+            key = likeness(spec)
+            if at in ids or key is None:
                 continue
             for old in free:
                 if old.spec.kind == spec.kind and keys.get(old.source_id) == key:

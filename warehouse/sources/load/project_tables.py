@@ -13,22 +13,33 @@ from typing import Any
 import polars as pl
 
 from warehouse.config.project import Project
-from warehouse.config.public_holidays import public_holidays
+from warehouse.config.public_holidays import public_holidays, unusual_weekends
 from warehouse.config.sources import CalendarSource, MeterSource, file_zone, site_zone
 from warehouse.database import Connection
 from warehouse.errors import suggest
+from warehouse.sources.cells import words
+from warehouse.sources.cells.headings import Heading
 from warehouse.sources.load.ledger import Source
 from warehouse.sources.load.measured import measured_columns
 from warehouse.sources.load.statements import run
 
-_CALENDAR_USES: dict[str, Any] = {"source_id": int, "meter_id": str, "names": list[str], "period": str}
+_CALENDAR_USES: dict[str, Any] = {
+    "source_id": int,
+    "meter_id": str,
+    "names": list[str],
+    "period": str,
+    "open_only": bool,
+    "says_open": bool,
+}
 
 
 class ProjectTables:
     """Collects `mistakes` and `notices` as it writes."""
 
     def __init__(self, con: Connection, project: Project, sources: Sequence[Source]) -> None:
-        self.con, self.project, self.sources = con, project, sources
+        self.con = con
+        self.project = project
+        self.sources = sources
         self.mistakes: list[str] = []
         self.notices: list[str] = []
         self._commodities: dict[str, str] = {}
@@ -38,13 +49,15 @@ class ProjectTables:
         if self._replace("meters", rows) or calendars_changed:
             self._refresh_calendars()
         self._replace("groups", self._group_rows())
-        self._refresh_holidays({row[2] for row in rows} | {self.project.settings.holidays})
+        codes = {row[2] for row in rows} | {self.project.settings.holidays}
+        self._refresh_holidays(sorted(filter(None, codes)), again=calendars_changed)
 
     def _members(self, patterns: Sequence[str], where: str) -> list[str]:
         """The meters that ids and globs name. A meter that has been removed is no mistake."""
         found: set[str] = set()
         for pattern in patterns:
-            if matches := _matching(pattern, list(self._commodities)):
+            matches = _matching(pattern, list(self._commodities))
+            if matches:
                 found.update(matches)
             elif _matching(pattern, [meter for (meter,) in run(self.con, "raw/meters_ever_loaded")]):
                 self.notices.append(f"{pattern} has no readings any more, so {where} goes on without it.")
@@ -55,12 +68,14 @@ class ProjectTables:
 
     def _meter_rows(self) -> list[tuple]:
         specs = {s.source_id: s.spec for s in self.sources if isinstance(s.spec, MeterSource)}
-        order, by_meter = {source_id: at for at, source_id in enumerate(specs)}, defaultdict(list)
+        order = {source_id: at for at, source_id in enumerate(specs)}
+        by_meter = defaultdict(list)
         for meter, source_id in sorted(run(self.con, "raw/meter_sources"), key=lambda r: (r[0], order[r[1]])):
             by_meter[meter].append(specs[source_id])
         for meter, own in by_meter.items():
             self._commodities[meter] = own[-1].commodity
-            if other := next((spec for spec in own if spec.commodity != own[-1].commodity), None):
+            other = next((spec for spec in own if spec.commodity != own[-1].commodity), None)
+            if other:
                 self.mistakes.append(
                     f"{own[-1].path} gives {own[-1].commodity} for the meter {meter}, and {other.path} gives "
                     f"{other.commodity}. Give each commodity a meter id of its own."
@@ -85,7 +100,8 @@ class ProjectTables:
                 self.mistakes.append(
                     f"metercast.toml: the group {name!r} has a meter's id. Rename the group."
                 )
-            if len(kinds := {self._commodities[meter]: meter for meter in reversed(meters)}) > 1:
+            kinds = {self._commodities[meter]: meter for meter in reversed(meters)}
+            if len(kinds) > 1:
                 both = " to ".join(f"{kind} ({kinds[kind]})" for kind in sorted(kinds)[:2])
                 self.mistakes.append(
                     f"metercast.toml: the group {name} would add {both}. Give each commodity its own group."
@@ -100,12 +116,14 @@ class ProjectTables:
 
         uses = []
         for source in self.sources:
-            if isinstance(spec := source.spec, CalendarSource):
+            spec = source.spec
+            if isinstance(spec, CalendarSource):
                 measured = measured_columns(self.project, spec)
                 self.notices += [f"{reason} It is left out." for reason in measured.values()]
                 names = [name for name in spec.columns if name not in measured]
                 meters = scope(spec.meters, f"the calendar {spec.path}")
-                uses += [(source.source_id, meter, names, spec.period) for meter in meters]
+                meaning = (names, spec.period, spec.open_only, _says_open(spec))
+                uses += [(source.source_id, meter, *meaning) for meter in meters]
         closures = [
             (meter, closure.first + timedelta(day))
             for name, closure in self.project.file.closures.items()
@@ -123,15 +141,13 @@ class ProjectTables:
             run(self.con, "raw/drop_closed_days", fresh=frame)
             run(self.con, "raw/add_closed_days", fresh=frame)
 
-    def _refresh_holidays(self, codes: set[str | None]) -> None:
+    def _refresh_holidays(self, codes: list[str], *, again: bool) -> None:
         this_year = date.today().year
         first, last = run(self.con, "raw/reading_years")[0]
         years = range((first or this_year) - 1, max(last or this_year, this_year) + 3)
-        wanted = sorted(filter(None, codes))
-        if sorted(run(self.con, "raw/holiday_years")) != [(code, years[0], years[-1]) for code in wanted]:
-            self._replace(
-                "holidays", [(code, *day) for code in wanted for day in public_holidays(code, years)]
-            )
+        if again or sorted(run(self.con, "raw/holiday_years")) != [(c, years[0], years[-1]) for c in codes]:
+            for table, days_of in (("holidays", public_holidays), ("weekend_exceptions", unusual_weekends)):
+                self._replace(table, [(code, *day) for code in codes for day in days_of(code, years)])
 
     def _replace(self, table: str, rows: list[tuple]) -> bool:
         """Gives a raw table these rows, and says whether that changed it."""
@@ -143,6 +159,11 @@ class ProjectTables:
             frame = frame.cast({pl.Null: pl.String, pl.Time: pl.String})
             run(self.con, "raw/fill", fresh=frame, table=table)
         return True
+
+
+def _says_open(spec: CalendarSource) -> bool:
+    """Whether a day that the calendar does not close is open. A Sunday that is "no holiday" need not be."""
+    return bool(spec.open_when) or not Heading(spec.closed or "").says(words.HOLIDAY)
 
 
 def _matching(pattern: str, meters: list[str]) -> list[str]:

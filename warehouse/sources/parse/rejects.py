@@ -10,6 +10,8 @@ REMARK = "is a total or a remark"
 OTHER_TABLE = "stands under a second header, with other columns"
 STRAY = "is too far from the other rows, or from today, to be a real time"
 FUTURE = "had not passed when the file was written"
+PADDING = "is one of the zeros that pad the file to beyond the time when it was written"
+CUT_SHORT = "seems to be a name that is still being written, as no line break follows it"
 WALL = pl.col("wall").dt.to_string("%Y-%m-%d %H:%M")
 
 
@@ -22,7 +24,8 @@ class Rejects:
 
     def set_aside(self, rows: pl.DataFrame, is_bad: pl.Expr, value: pl.Expr, reason: str) -> pl.DataFrame:
         """Notes the bad rows, each by its `value`, and gives the others."""
-        if (bad := rows.filter(is_bad)).is_empty():
+        bad = rows.filter(is_bad)
+        if bad.is_empty():
             return rows
         shown = value.cast(pl.String).str.slice(0, 200)
         self._frames.append(bad.select("line", value=shown, reason=pl.lit(reason)))
@@ -42,8 +45,9 @@ class Rejects:
 
     def refuse_if_any(self) -> None:
         """Fails a file that gave no value, unless it holds only remarks and rows from the future."""
-        for row in self.frame().filter(~pl.col("reason").is_in([REMARK, FUTURE])).head(1).rows():
-            raise MetercastError(f"{self.describe(row)}, and no other row can be used.")
+        bad = self.frame().filter(~pl.col("reason").is_in([REMARK, FUTURE, PADDING]))
+        if len(bad):
+            raise MetercastError(f"{self.describe(bad.row(0))}, and no other row can be used.")
 
     def describe(self, row: tuple) -> str:
         line, value, reason = row

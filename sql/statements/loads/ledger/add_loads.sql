@@ -1,2 +1,6 @@
 -- One load for each of the files $2, numbered from $1.
-insert into loads.loads select $1 - 1 + generate_subscripts($2, 1), unnest($2), now(), false;
+insert into loads.loads
+select $1 - 1 + row_number() over (order by file_id), file_id, now(), false, digest
+from loads.files
+where file_id in (select unnest($2))
+order by file_id;

@@ -3,7 +3,7 @@ select
     channel,
     case
         when bool_or(is_key) then 'varchar'
-        when count(value) * 2 > count(*) then 'double'
+        when count(value) * 2 >= count(*) then 'double'
         when bool_and(lower(words) in ('true', 'false')) then 'boolean'
         else 'varchar'
     end

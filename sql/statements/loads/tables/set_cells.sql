@@ -16,9 +16,8 @@ select
         timestamptz '1970-01-01 00:00:00+00',
         coalesce(records.issued_at, ends) + to_seconds(sources.settings[2])
     ) as known_at
-from loads.records
-inner join live_loads on records.load_id = live_loads.load_id
-inner join sources on live_loads.source_id = sources.settings[1]
+from standing as records
+inner join sources on records.source_id = sources.settings[1]
 where records.ts is not null and records.words is not null
 qualify
     row_number() over (
