@@ -193,3 +193,20 @@ def test_a_model_learns_from_past_forecasts_and_is_fed_live_ones(tmp_path, servi
     ]
     steps = "select count(temperature_forecast) as n from weather_forecast group by origin order by origin"
     assert {row["n"] for row in query(folder, steps)[24:]} == {24}
+
+
+def test_a_forecast_of_nulls_is_a_failure(site, service):
+    service.weather = lambda variable, stamp, made: None
+    printed = site.run("weather", *service.flags, status=1)
+    assert "every value is null" in printed
+    assert "Fetched" not in printed
+
+
+@pytest.mark.parametrize("plan", ["free", "paid", "own"])
+def test_only_the_free_service_has_a_cap_on_calls(site, service, monkeypatch, plan):
+    ask = client.Client.get
+    monkeypatch.setattr(client.Client, "get", lambda *given, calls=1: ask(*given, calls=3000))
+    if plan == "paid":
+        monkeypatch.setenv(services.KEY_VARIABLE, "key")
+    flags = service.flags if plan == "own" else [*service.place, "--since", SINCE]
+    assert ("hourly limit" in site.run("weather", *flags, status=int(plan == "free"))) == (plan == "free")

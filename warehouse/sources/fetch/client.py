@@ -16,7 +16,6 @@ ATTEMPTS = 4
 FIRST_WAIT_SECONDS = 2.0
 # A wait of more than a minute means an hourly or daily limit, which is left to a later run.
 LONGEST_WAIT_SECONDS = 65.0
-CALLS_PER_RUN = 4500
 
 # httpx logs the address of each request, and with it any API key.
 logging.getLogger("httpx").addFilter(lambda record: "apikey=" not in record.getMessage())
@@ -25,13 +24,17 @@ logging.getLogger("httpx").addFilter(lambda record: "apikey=" not in record.getM
 class Client:
     """Makes the requests to one service. `secret` is blanked in whatever the service sends back."""
 
-    def __init__(self, name: str, calls_per_minute: float, secret: str = "") -> None:
-        self._name, self._pace, self._secret = name, 60 / calls_per_minute, secret
-        self._free_at, self._calls = 0.0, 0.0
+    def __init__(self, name: str, calls_per_minute: float, most_calls: float, secret: str = "") -> None:
+        self._name = name
+        self._pace = 60 / calls_per_minute
+        self._most_calls = most_calls
+        self._secret = secret
+        self._free_at = 0.0
+        self._calls = 0.0
 
     def get(self, url: str, parameters: dict[str, Any], *, calls: float = 1) -> Any:
         """The JSON answer. `calls` is what the service counts this request as."""
-        if self._calls + calls > CALLS_PER_RUN:
+        if self._calls + calls > self._most_calls:
             raise MetercastError(
                 f"{self._name}: stopped short of its hourly limit. Run `weather` again in an hour."
             )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from datetime import date, timedelta
-from math import ceil
+from math import ceil, inf
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -26,12 +26,20 @@ PUBLICATION = timedelta(hours=9)
 
 _OPEN_METEO = ("temperature_2m", "relative_humidity_2m", "shortwave_radiation", "wind_speed_10m")
 _POWER = ("T2M", "RH2M", "ALLSKY_SFC_SW_DWN", "WS10M")
-_LONGEST_FORECAST_DAYS, _MOST_PREVIOUS_DAYS = 16, 7
+_LONGEST_FORECAST_DAYS = 16
+_MOST_PREVIOUS_DAYS = 7
+# Open-Meteo's free service allows 600 calls a minute and 5,000 an hour. Only it has such limits.
+_FREE_CALLS_A_MINUTE = 500
+FREE_CALLS_A_RUN = 4500
 
 
-def clients() -> dict[str, Client]:
-    """Makes a paced client for each service. Open-Meteo allows 600 calls a minute. NASA states no limit."""
-    return {"open-meteo": Client("open-meteo", 500, _key()), "nasa-power": Client("nasa-power", 30)}
+def client_for(service: str, url: str | None) -> Client:
+    """Makes a client that keeps to the service's limits. NASA states none, and is asked gently."""
+    if service == "nasa-power":
+        return Client(service, 30, inf)
+    if url or _key():
+        return Client(service, inf, inf, _key())
+    return Client(service, _FREE_CALLS_A_MINUTE, FREE_CALLS_A_RUN)
 
 
 def credit(service: str | None) -> str:

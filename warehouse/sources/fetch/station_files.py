@@ -20,7 +20,8 @@ from warehouse.sources.fetch import services
 from warehouse.sources.fetch.client import Client
 from warehouse.zones import time_zone
 
-HOUR, DAY = timedelta(hours=1), timedelta(days=1)
+HOUR = timedelta(hours=1)
+DAY = timedelta(days=1)
 _STAMP = "%Y-%m-%dT%H:%M:%SZ"
 _KEYS = ("issued", "time")
 _OBSERVED = pl.lit(None, pl.Datetime("us", "UTC")).alias("issued")
@@ -53,7 +54,11 @@ class StationFiles:
         local = self.now.astimezone(time_zone(settings.timezone))
         issued = self.now - timedelta(minutes=local.minute, seconds=local.second) % settings.resolution
         ahead = rows.filter(pl.col("time").is_between(issued - HOUR, issued + reach, closed="right"))
-        _merge(self.folder / f"forecasts-{issued:%Y-%m-%d}.csv", ahead.with_columns(issued=pl.lit(issued)))
+        path = self.folder / f"forecasts-{issued:%Y-%m-%d}.csv"
+        if not _merge(path, ahead.with_columns(issued=pl.lit(issued))):
+            raise MetercastError(
+                f"{self.spec.service} answered with a forecast in which every value is null."
+            )
         say(f"Fetched a forecast for {self.spec.station} from {self.spec.service}.")
 
     def fetch_history(self, since: date) -> None:
@@ -93,8 +98,12 @@ class StationFiles:
             if len(missing):
                 answer = ask(missing["time"][0].date(), missing["time"][-1].date())
                 rows = answer.join(missing, on=_KEYS, how="semi", nulls_equal=True)
-                hours = count(_merge(path, rows), "hour")
-                say(f"Fetched {hours} of {path.name} for {self.spec.station} from {self.spec.service}.")
+                hours = _merge(path, rows)
+                where = f"{path.name} for {self.spec.station}"
+                if hours:
+                    say(f"Fetched {count(hours, 'hour')} of {where} from {self.spec.service}.")
+                else:
+                    say(f"{self.spec.service} has no more values yet for {where}.")
 
 
 def _hours(first: date, last: date) -> pl.DataFrame:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 from warehouse.config.project import Project
@@ -34,18 +35,26 @@ def fetch_weather(
     from warehouse.sources.fetch import services
     from warehouse.sources.fetch.station_files import StationFiles
 
-    clients, failures = services.clients(), []
+    # Stations of one service share its limits.
+    client_for = cache(services.client_for)
+    failures = []
     for spec in specs:
         assert spec.service is not None
-        station = StationFiles(project, spec, _folder(project, spec), clients[spec.service], now())
+        station = StationFiles(
+            project, spec, _folder(project, spec), client_for(spec.service, spec.url), now()
+        )
         try:
-            held, today = station.first_day(), station.now.date()
+            held = station.first_day()
+            today = station.now.date()
             first = since or held or date(today.year - 2, 1, 1)
             if is_scheduled and held:
                 first = max(first, today - RECENT)
             # The forecast goes first: unlike history, it cannot be fetched later.
             is_open_meteo = spec.service == "open-meteo"
-            station.fetch_forecast() if is_open_meteo else station.fetch_history(first)
+            if is_open_meteo:
+                station.fetch_forecast()
+            else:
+                station.fetch_history(first)
             write_atomically(station.folder / _NOTE, f"{services.credit(spec.service)}\n{station.now}\n")
         except (MetercastError, OSError) as error:
             failures.append(f"Weather for {spec.station}: {error}")
