@@ -1,5 +1,12 @@
 -- One row per meter and interval, to at least 60 days past the horizon, so that features can look ahead in it.
-{{ config(lookback='1d', lookahead='1d') }}
+{{ config(
+    lookback='1d',
+    lookahead='1d',
+    published=true,
+    unique_key=['meter_id', 'ts'],
+    partition_by={'field': 'ts', 'granularity': 'month'},
+    cut_by='checks/cut_calendar'
+) }}
 
 with zones as (
     select
@@ -30,7 +37,8 @@ select
     days.is_holiday,
     days.is_closed,
     days.is_workday,
-    days.is_declared_closed
+    days.is_declared_closed,
+    days.is_weekend
 from {{ ref('calendar_days') }} as days
 inner join clocks on days.timezone = clocks.timezone and days.local_date = clocks.local_time::date
 where clocks.ts >= days.first_ts
