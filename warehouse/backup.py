@@ -102,7 +102,8 @@ def restore_backup(folder: Path, backup: Path) -> Path | None:
             aside = _set_aside(folder)
             # The warehouse comes last, so an interrupted restore reads as a missing warehouse.
             for path in sorted(_files(unpacked, "**/*"), key=lambda path: path.name == "warehouse.duckdb"):
-                if not (target := folder / path.relative_to(unpacked)).exists():
+                target = folder / path.relative_to(unpacked)
+                if not target.exists():
                     _move(path, target)
             project = read_project(folder)
             with connect(project) as con:
@@ -136,10 +137,12 @@ def _lost_rows(con: Connection, folder: Path) -> Iterator[str]:
         names = (ARCHIVE, *(f"{name}.parquet" for name in _PARQUET))
         yield from (name for name in names if (folder / name).exists())
     for name, (noun, column, table) in _APPEND_ONLY.items():
-        if (path := folder / f"{name}.parquet").exists():
+        path = folder / f"{name}.parquet"
+        if path.exists():
             stored = f"read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
             sql = f"select count(*) from (select {column} from {stored} except select {column} from {table})"
-            if number := scalar(con, sql):
+            number = scalar(con, sql)
+            if number:
                 yield count(number, noun)
 
 
@@ -178,7 +181,8 @@ def _files(folder: Path, *patterns: str) -> list[Path]:
 def _set_aside(folder: Path) -> Path | None:
     """Moves the state and published files to a new folder, but not the job lock, which the caller holds."""
     state = (path for path in folder.glob(f"{STATE}/*") if not path.name.startswith("job."))
-    if not (paths := [*state, *folder.glob("published/*")]):
+    paths = [*state, *folder.glob("published/*")]
+    if not paths:
         return None
     aside = folder / f"before-restore-{datetime.now(UTC):%Y%m%dT%H%M%S}"
     for path in paths:

@@ -15,30 +15,14 @@ from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.tables import Tables
 from warehouse.store.deploy import BuildOptions, current_graph, refresh
 from warehouse.store.facts import ARRIVAL_SECONDS, BEGINNING
-from warehouse.store.graph.node import Node, digest, node_to_json, nodes_from_json, with_ancestors
+from warehouse.store.graph.node import LOAD, Node, digest, node_to_json, nodes_from_json, with_ancestors
 
 if TYPE_CHECKING:
     import polars as pl
 
-SERIES = ("load_filled", "readings", "calendar")
+SERIES = (LOAD, "readings", "calendar")
+"""The SQL models that runners read beside the features."""
 LONGEST_WINDOW = 4032
-_USUAL_SOURCES = {
-    "raw.meters",
-    "raw.readings",
-    "raw.weather",
-    "raw.calendar",
-    "raw.holidays",
-    "raw.groups",
-    "raw.weekend_exceptions",
-}
-_USUAL_FEATURES = {
-    "lag_window",
-    "recent_load",
-    "recent_weather",
-    "similar_days",
-    "target_calendar",
-    "weather_forecast",
-}
 
 
 @dataclass(frozen=True)
@@ -72,7 +56,7 @@ class FeatureSet:
         """Keeps some features, for estimators that can also do with shared pairs."""
         kept = tuple(feature for feature in self.features if feature.name in names)
         paired = {self.node(feature.model) for feature in kept if feature.grain == "pair"}
-        by_station = all(node.name == "weather_forecast" and node.is_trusted_throughout for node in paired)
+        by_station = all(node.definition.shared_by == "station" for node in paired)
         return replace(self, features=kept, shares_pairs=bool(paired) and by_station)
 
     def from_weather(self) -> list[Feature]:
@@ -82,16 +66,12 @@ class FeatureSet:
         return [feature for feature in self.features if reads_weather(feature.model)]
 
     def custom(self) -> list[Feature]:
-        """Lists the features that rest on the project's own SQL, or on data other than the usual sources."""
-
-        def is_custom(node: Node) -> bool:
-            found = node.definition
-            # In a checkout all SQL counts as shipped, so the usual features are known by name.
-            is_usual = found.recipe or node.name in _USUAL_FEATURES
-            is_added = found.in_checkout and node.is_feature and not is_usual
-            return is_added or not found.is_shipped or not _USUAL_SOURCES.issuperset(found.sources)
-
-        return [f for f in self.features if any(map(is_custom, with_ancestors([self.node(f.model)])))]
+        """Lists the features that their SQL models do not declare as standard_columns."""
+        return [
+            feature
+            for feature in self.features
+            if not {"*", feature.name} & set(self.node(feature.model).definition.standard_columns)
+        ]
 
     def changed_in(self, live: Mapping[str, Node]) -> list[str]:
         """Names the SQL models that have been edited, added or deleted since this set was made."""
@@ -129,8 +109,9 @@ class FeatureSet:
 
 def feature_nodes(models: Mapping[str, Node], recipe: str | None) -> list[Node]:
     """The features of a recipe (None for those of no recipe), and the series that every runner reads."""
-    for name in set(SERIES) - models.keys():
-        raise MetercastError(f"{name} is not built. Run `metercast build` with no selector.")
+    missing = set(SERIES) - models.keys()
+    if missing:
+        raise MetercastError(f"{min(missing)} is not built. Run `metercast build` with no selector.")
     features = [node for node in models.values() if node.is_feature and node.definition.recipe == recipe]
     return [*(models[name] for name in SERIES), *sorted(features, key=lambda node: node.name)]
 
@@ -180,7 +161,8 @@ def _window_width(tables: Tables, node: Node, column: str) -> int:
     longest = f"select meter_id from {tables.facts}.meters order by first_ts - as_of, meter_id limit 3"
     meters = among(first_column(tables.con, longest))
     query = f"select max(len({identifier(column)})) from {tables.name(node)} where {meters}"
-    if (width := scalar(tables.con, query) or 1) > LONGEST_WINDOW:
+    width = scalar(tables.con, query) or 1
+    if width > LONGEST_WINDOW:
         raise MetercastError(
             f"{node.definition.path}: {column} holds up to {width:,} values, and a window may hold "
             f"{LONGEST_WINDOW:,}. Give its frame a start, as in `rows 167 preceding`."
@@ -206,7 +188,8 @@ class FrameReader:
     ) -> None:
         """Lays out the grids. With `last_only`, earlier origins get only the first step of shared pairs."""
         refresh(tables, features.nodes)
-        self._tables, self._features = tables, features
+        self._tables = tables
+        self._features = features
         self._chosen = among(meter_ids)
         self._names = {name: tables.name(features.node(name)) for name in SERIES}
         spans = statement("frames/spans").format(
@@ -218,15 +201,19 @@ class FrameReader:
         listed = "meter_id, start, stop, delay, shared_start"
         self.meters = tables.con.sql(f"select {listed} from spans order by start").pl()
         self._since = scalar(tables.con, "select min(opens) from spans") or datetime.now().astimezone()
-        self._is_recent, self._last_only = context is not None, last_only
+        self._is_recent = context is not None
+        self._last_only = last_only
 
     def series(self) -> list[pl.DataFrame]:
         """Reads the columns of `Panel.series`, as one frame per SQL model."""
         step = self._tables.grid.resolution * 1_000_000
+        calendar = self._tables.relation(self._features.node("calendar"))
+        # A stored version's calendar, or a user's copy, may be from before this column.
+        declared = ", is_declared_closed" if "is_declared_closed" in calendar.types else ""
         columns = (
             f"ts, kwh::float as kwh, is_filled, (epoch_us(known_at) - epoch_us(ts)) // {step} as known_after",
             "kwh as actual_kwh, case when quality = 'ok' then kwh::float end as target_kwh",
-            f"epoch_us(local_time) // {step} as local_step, is_workday",
+            f"epoch_us(local_time) // {step} as local_step, is_workday{declared}",
         )
         return [self._read(self._features.node(n), c, ("ts",)) for n, c in zip(SERIES, columns, strict=True)]
 
@@ -252,17 +239,21 @@ class FrameReader:
 
     def _placed(self, node: Node, times: Sequence[str]) -> str:
         """SQL for the node's rows with their `__row`. A row with no time stands for each of its meter's."""
-        tables, grid = self._tables, self._tables.grid
+        tables = self._tables
+        grid = self._tables.grid
         if not times:
             every_row = "unnest(range(spans.start, spans.stop)) as __row"
             return f"select rows.*, {every_row} from {tables.name(node)} as rows join spans using (meter_id)"
         rows = tables.rows_from(node, self._since if self._is_recent else BEGINNING)
-        step, chosen, start = grid.resolution * 1_000_000, self._chosen, "spans.start"
+        step = grid.resolution * 1_000_000
+        chosen = self._chosen
+        start = "spans.start"
         if len(times) == 2 and self._features.shares_pairs:
             standing = tables.con.execute(
                 "select meter_id, as_of from spans where stands_for_rest"
             ).fetchall()
-            chosen, start = among(meter_id for meter_id, _ in standing), "spans.shared_start"
+            chosen = among(meter_id for meter_id, _ in standing)
+            start = "spans.shared_start"
             if self._last_only and standing:
                 chosen += f" and (ts = origin or origin >= {instant(min(as_of for _, as_of in standing))})"
         offset = f"(epoch_us(rows.{times[0]}) - epoch_us(spans.opens)) // {step}"

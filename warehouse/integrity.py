@@ -65,7 +65,8 @@ def is_marked(project: Project) -> bool:
 
 def check_not_damaged(project: Project, error: Exception) -> None:
     """Raises a clearer error if `error`, from DuckDB, says that the warehouse file is damaged."""
-    if found := _DAMAGE.search(str(error)):
+    found = _DAMAGE.search(str(error))
+    if found:
         raise MetercastError(
             f"{project.state / 'warehouse.duckdb'} is damaged (DuckDB says: {found[0]}). {RECOVERY}"
         ) from None

@@ -1,5 +1,5 @@
 -- One row per meter and origin: the last six known loads, oldest first.
-{{ config(materialized='view', lookback='6h', estimates_load=true) }}
+{{ config(materialized='view', lookback='6h', estimates_load=true, standard_columns='lags_kwh') }}
 
 select
     meter_id,

@@ -1,5 +1,10 @@
 -- One row per meter and origin: the newest load, and its statistics over the last day and week.
-{{ config(materialized='view', lookback='7d', estimates_load=true) }}
+{{ config(
+    materialized='view',
+    lookback='7d',
+    estimates_load=true,
+    standard_columns=['last_kwh', 'day_mean_kwh', 'day_min_kwh', 'day_max_kwh', 'week_mean_kwh']
+) }}
 
 select
     meter_id,

@@ -1,6 +1,11 @@
 -- One row per meter and interval: the load at the same local time on earlier days of the same kind, as far as
 -- it is known at the earliest origin.
-{{ config(materialized='view', lookback='35d', estimates_load=true) }}
+{{ config(
+    materialized='view',
+    lookback='35d',
+    estimates_load=true,
+    standard_columns=['similar_last_kwh', 'similar_median_kwh']
+) }}
 
 with loads as (
     select

@@ -1,5 +1,13 @@
 -- One row per meter and interval: its place in the day, week and year, and among closed days.
-{{ config(materialized='view', lookback='15d', lookahead='15d') }}
+{{ config(
+    materialized='view',
+    lookback='15d',
+    lookahead='15d',
+    standard_columns=[
+        'minute_of_day', 'weekday', 'day_of_year', 'is_holiday', 'is_closed', 'is_workday',
+        'is_after_workday', 'is_before_workday', 'days_since_workday', 'days_to_workday'
+    ]
+) }}
 
 with days as (
     select

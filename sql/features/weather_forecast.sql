@@ -3,7 +3,9 @@
     materialized='view',
     lookback='0h',
     lookahead=var('horizon_seconds') ~ 's',
-    enabled=var('forecast_variables') | length > 0
+    enabled=var('forecast_variables') | length > 0,
+    standard_columns=var('forecast_variables') | suffixed('_forecast'),
+    shared_by='station'
 ) }}
 
 with issued as (

@@ -1,5 +1,5 @@
 -- One row per meter or group: the factors that its backtest asks for, on the bands of its days and of a group's steps.
-{{ config(materialized='view', tags='private') }}
+{{ config(materialized='view', published=false) }}
 
 with origins as (
     select backtested.meter_id, backtested.origin, meters.timezone

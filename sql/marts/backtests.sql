@@ -1,5 +1,5 @@
 -- One row per meter, model, test origin and step, from the newest `train`.
-{{ config(materialized='view') }}
+{{ config(materialized='view', lookback='0h', unique_key=['meter_id', 'model', 'origin', 'step']) }}
 
 -- Values keep six digits of their forecast's largest. Further digits are noise, and do not compress.
 with forecasts as (

@@ -1,6 +1,13 @@
 -- One row per meter and UTC day: how the live forecasts for that day did. miss_deciles are the errors in units
 -- of the band as calibrated, from which the next band is scaled.
-{{ config(lookback='0h', lookahead='1d') }}
+{{ config(
+    lookback='0h',
+    lookahead='1d',
+    unique_key=['meter_id', 'ts'],
+    partition_by={'field': 'ts', 'granularity': 'day'},
+    batch_by='meter_id',
+    before_forecasts=true
+) }}
 
 -- A band is calibrated before it is raised to zero, so its misses are measured before that too.
 with steps as (

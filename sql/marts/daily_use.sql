@@ -1,5 +1,10 @@
 -- One row per meter and local day: the energy that was measured. Leave sub-meters out of a total.
-{{ config(lookback='1d', lookahead='2d') }}
+{{ config(
+    lookback='1d',
+    lookahead='2d',
+    unique_key=['meter_id', 'local_date'],
+    partition_by={'field': 'ts', 'granularity': 'month'}
+) }}
 
 with days as (
     select

@@ -1,5 +1,5 @@
 -- One row per meter: how many of its intervals are sound, and what is wrong with the rest.
-{{ config(materialized='view') }}
+{{ config(materialized='view', unique_key='meter_id') }}
 {% set faults = ['missing', 'partial', 'spread', 'spike', 'zero', 'stuck'] %}
 
 -- Counting the few faults, and not the many sound readings, keeps this quick for a fleet.

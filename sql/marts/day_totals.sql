@@ -1,5 +1,5 @@
 -- One row per meter and day: day_ahead's total and peak, with what their bands are made from.
-{{ config(tags='private', lookback='1d', lookahead=(var('horizon_seconds') + 86400) ~ 's') }}
+{{ config(published=false, lookback='1d', lookahead=(var('horizon_seconds') + 86400) ~ 's', batch_by='meter_id') }}
 
 with origins as (
     select issued.meter_id, issued.origin, meters.timezone

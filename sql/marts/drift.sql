@@ -1,6 +1,8 @@
 -- One row per meter with live forecasts: whether its errors, or its level of use, have left their usual range.
 -- Both are judged on the last five whole days, so one odd day is not enough.
 -- A day counts only if the calendars have it as they had most of the same weekdays before, which a half term is not.
+{{ config(unique_key='meter_id') }}
+
 with periods as (
     select meters.meter_id, periods.day, list(distinct periods.name order by periods.name) as names
     from {{ source('periods') }} as periods

@@ -1,6 +1,6 @@
 -- One row per meter, model, breakdown and place in it: the test scores by the target's local hour, weekday (1 is
 -- Monday), month and ISO week, by the origin's local hour, and by step.
-{{ config(materialized='view') }}
+{{ config(materialized='view', published=false) }}
 
 with placed as (
     select

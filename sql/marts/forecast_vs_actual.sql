@@ -1,5 +1,5 @@
 -- One row per meter and interval that was forecast live: its earliest and its latest forecast beside the reading.
-{{ config(lookback='0h') }}
+{{ config(lookback='0h', unique_key=['meter_id', 'ts'], partition_by={'field': 'ts', 'granularity': 'day'}) }}
 
 with ends as (
     select

@@ -1,5 +1,10 @@
 -- One row per forecast ever issued and step. A meter and origin have at most one whose status is 'current'.
-{{ config(materialized='view', lookback='0h') }}
+{{ config(
+    materialized='view',
+    lookback='0h',
+    unique_key=['meter_id', 'origin', 'step', 'run_id', 'issued_at'],
+    partition_by={'field': 'origin', 'granularity': 'day'}
+) }}
 
 select
     meter_id,

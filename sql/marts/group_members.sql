@@ -1,4 +1,6 @@
 -- One row per group and meter in it. A sub-meter is not counted in a group that also holds a meter above it.
+{{ config(unique_key=['group_id', 'meter_id']) }}
+
 with covered as (
     select distinct members.group_id, parents.meter_id
     from {{ ref('meter_parents') }} as parents

@@ -1,6 +1,6 @@
 -- One row per meter, model and lag in steps: the correlation of the last step's forecasts with the load that long
 -- before their targets. It should peak at 0. A peak at one day means that the model echoes yesterday.
-{{ config(materialized='view') }}
+{{ config(materialized='view', published=false) }}
 {% set longest = [var('horizon_steps'), var('steps_per_day')] | max * 5 // 4 %}
 
 with lagged as (

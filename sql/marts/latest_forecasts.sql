@@ -1,5 +1,7 @@
 -- One row per meter and step, from the origin of the last job and the version in service. A stale meter's forecast
 -- rests on overdue readings.
+{{ config(unique_key=['meter_id', 'ts']) }}
+
 with newest as (
     select issued.meter_id, max(issued.origin) as origin
     from {{ source('output', 'issued') }} as issued

@@ -1,4 +1,6 @@
 -- One row per meter: its live forecasts over the last 28 days, beside its backtest and the baselines.
+{{ config(unique_key='meter_id') }}
+
 with recent as (
     select
         daily.meter_id,

@@ -1,5 +1,5 @@
 -- One row per sub-meter and each meter above it, of the same commodity, whose readings already include it.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with recursive declared as (
     select null::varchar as parent

@@ -1,4 +1,5 @@
 -- One row per meter: how overdue its readings were when the last job ran, by that job's --as-of or the clock.
+{{ config(unique_key='meter_id') }}
 {% set step = var('resolution_seconds') %}
 
 with clock as (

@@ -1,5 +1,5 @@
 -- One row per meter: the centre of the published star.
-{{ config(materialized='view') }}
+{{ config(materialized='view', unique_key='meter_id') }}
 
 -- The empty row gives these four columns their types, whichever of them the seed has.
 with details as (

@@ -1,4 +1,6 @@
 -- One row per meter and model: its scores on every measured value of the test period.
+{{ config(unique_key=['meter_id', 'model']) }}
+
 with scored as (
     select
         meter_id,

@@ -1,4 +1,6 @@
 -- One row per meter and version of its model.
+{{ config(unique_key=['meter_id', 'run_id']) }}
+
 with weights as (
     select
         run_id,

@@ -1,5 +1,5 @@
 -- One row per meter and interval, with gaps filled from the past only. kwh is NULL where it is not yet known.
-{{ config(materialized='view', lookback='0h') }}
+{{ config(materialized='view', lookback='0h', cut_by='checks/cut_load_filled') }}
 {% set step = var('resolution_seconds') %}
 
 with loads as (

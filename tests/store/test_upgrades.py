@@ -46,3 +46,12 @@ def test_run_replaces_a_saved_version_that_takes_a_shut_building_for_a_fault(sto
     metercast(stored, "run", "--workers", 1)
     [day] = query(stored, "select sum(abs(kwh)) as kwh from latest_forecasts where meter_id = 'a'")
     assert day["kwh"] < 170  # It used about 1,700 kWh a day.
+
+
+def test_older_sql_that_is_still_live_is_published_as_it_was(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "formats" / "format_2.tar.xz") as tar:
+        tar.extractall(tmp_path, filter="data")
+    metercast(tmp_path / "project", "publish")
+    names = {path.name for path in (tmp_path / "project" / "published").iterdir()}
+    assert {"forecasts", "readings", "day_ahead.parquet"} <= names
+    assert not {"forecasts.parquet", "error_breakdown.parquet"} & names

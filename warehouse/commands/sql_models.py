@@ -54,7 +54,8 @@ def show(limit: int, style: str, **selection: Any) -> None:
     """Preview a SQL model's newest rows from its file as it stands. Nothing is made live."""
     from warehouse.store.inspect.drafts import preview
 
-    if not (options := build_options(**selection)).select:
+    options = build_options(**selection)
+    if not options.select:
         raise click.UsageError("Name a SQL model: `metercast show load_filled`.")
     for node, columns, rows in preview(current_project(), options, limit):
         say(f"{node.name}: {node.definition.description}")

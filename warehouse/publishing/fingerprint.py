@@ -4,31 +4,27 @@ import os
 from calendar import monthrange
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
-from warehouse.database import identifier, statement
+from warehouse.database import Connection, identifier
 from warehouse.publishing.tables import PublishedTable
-from warehouse.store.build.changes import day_digests, day_of
-from warehouse.store.build.evaluate import locating_errors
+from warehouse.store.build.changes import day_digests
+from warehouse.store.build.evaluate import instant, locating_errors
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import BEGINNING
-from warehouse.store.graph.node import digest
+from warehouse.store.graph.node import Node, digest, with_ancestors
 
 WHOLE = "all"
 """The one part of a table that is not divided by time."""
 
-# These keep growing and change only near their end, so each UTC day of a column is a part.
-# Their Parquet files hold a day or a month each.
-_DAY, _MONTH = len("2000-01-01"), len("2000-01")
-_GROWING = {
-    "forecasts": ("origin", _DAY),
-    "group_forecast_history": ("origin", _MONTH),
-    **dict.fromkeys(("forecast_vs_actual", "daily_accuracy"), ("ts", _DAY)),
-    **dict.fromkeys(("readings", "calendar", "weather", "daily_use"), ("ts", _MONTH)),
-}
-# Views far too long to read every hour. What they unpack is hashed instead.
-_PACKED = ("backtests", "forecasts")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MONTH = len("2000-01")
+_DAY = len("2000-01-01")
+_HOUR = len("2000-01-01T00")
+_FILES = {"day": _DAY, "month": _MONTH}
+_PARTS = {"day": (_HOUR, 3600), "month": (_DAY, 86400)}
+"""For each period that a file may hold: the length of a part's name, and of the part in seconds."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +39,12 @@ class TableFingerprint:
     """A hash of the rows of each UTC day, of each hour (as in 2000-01-01T09), or of the WHOLE."""
     key: Sequence[str] = ()
     """The columns that tell its rows apart, where those are known."""
+    period: str = "day"
+    """What each of its Parquet files holds, if it is divided."""
+
+    def file_of(self, part: str) -> str:
+        """The day or month whose Parquet file holds a part."""
+        return part[: _FILES[self.period]] if self.time else part
 
     def changed_since(self, earlier: Self | None) -> list[str]:
         """The parts that were added, altered or removed. With a new shape, that is all of them."""
@@ -54,43 +56,71 @@ class TableFingerprint:
         if self.time is None:
             return "true"
         time = identifier(self.time)
-        within = [f"{time} >= '{first}+00' and {time} < '{stop}+00'" for first, stop in _spans(parts)]
+        within = [
+            f"{time} >= timestamptz '{first}+00' and {time} < timestamptz '{stop}+00'"
+            for first, stop in _spans(parts)
+        ]
         return f"({' or '.join(within)})"
 
 
 def take_fingerprint(
     tables: Tables, mart: PublishedTable, earlier: TableFingerprint | None
 ) -> TableFingerprint:
-    """Hashes a published table. Days that have not changed since `earlier` are not read again."""
-    con = tables.con
-    node, is_shipped = mart.node, mart.node.definition.is_shipped
-    time = _GROWING[mart.name][0] if is_shipped and mart.name in _GROWING else None
-    shape = digest(node.version, mart.select, mart.comment, mart.columns, mart.zones, time, mart.key)
-    if is_shipped and mart.name in _PACKED:
-        return TableFingerprint(
-            shape, time, dict(con.execute(statement(f"publishing/{mart.name}")).fetchall()), mart.key
-        )
-    if node.is_view and time is None:
-        # Hashing any other view would cost as much as writing it.
-        return TableFingerprint(shape, None, {WHOLE: os.urandom(8).hex()}, mart.key)
-    first_day, kept = None, {}
-    if time and earlier and earlier.shape == shape and not node.is_view:
-        if (since := tables.changed_since_watched(node.version)) is None:
+    """Hashes a published table. What has not changed since `earlier` is not read again."""
+    node = mart.node
+    time = node.definition.partition_column
+    period = node.definition.partition_period
+    key = list(node.definition.unique_key)
+    shape = digest(node.version, mart.select, mart.comment, mart.columns, mart.zones, time, period, key)
+    since: datetime | None = BEGINNING
+    if earlier and earlier.shape == shape:
+        since = _changed_since(tables, node)
+        if since is None:
             return earlier
-        if since > BEGINNING:
-            first_day, first = day_of(since), str(since.astimezone(UTC).date())
-            kept = {part: rows for part, rows in earlier.parts.items() if part < first}
     with locating_errors(node):
-        days = day_digests(con, f"main.{identifier(mart.name)}", time, first_day)
-    if time is None:
-        return TableFingerprint(shape, None, {WHOLE: digest(days.get(None))}, mart.key)
-    parts = {str(date(1970, 1, 1) + timedelta(day)): rows for day, rows in days.items() if day is not None}
-    return TableFingerprint(shape, time, kept | parts, mart.key)
+        if time is None:
+            return TableFingerprint(shape, None, {WHOLE: _whole_digest(tables.con, node)}, key)
+        # Changes are known by the column that places a row in time, which need not be this one.
+        if time != tables.relation(node).time:
+            since = BEGINNING
+        parts = _part_digests(tables.con, node, time, since or BEGINNING, earlier.parts if earlier else {})
+    return TableFingerprint(shape, time, parts, key, period)
 
 
-def file_of(table: str, part: str) -> str:
-    """The day or month whose Parquet file holds a part of a table that is divided by time."""
-    return part[: _GROWING[table][1]]
+def _changed_since(tables: Tables, node: Node) -> datetime | None:
+    """The earliest change since the last refresh. A view with no lookback may change at any time."""
+    if node.is_view:
+        is_behind = any(tables.stale_from(each) for each in with_ancestors([node]))
+        if is_behind or node.definition.lookback is None:
+            return BEGINNING
+    return tables.changed_since_watched(node.version)
+
+
+def _whole_digest(con: Connection, node: Node) -> str:
+    if node.is_view:
+        # Hashing a view would cost as much as writing it.
+        return os.urandom(8).hex()
+    return digest(day_digests(con, f"main.{identifier(node.name)}", None).get(None))
+
+
+def _part_digests(
+    con: Connection, node: Node, time: str, since: datetime, earlier: Mapping[str, str]
+) -> dict[str, str]:
+    length, seconds = _PARTS[node.definition.partition_period]
+
+    def name(start: float) -> str:
+        return (_EPOCH + timedelta(seconds=start)).isoformat()[:length]
+
+    first = since.timestamp() // seconds * seconds
+    column = identifier(time)
+    rows = con.execute(
+        f"select floor(epoch_us({column}) / {seconds * 10**6}), sum(hash(*columns(*)))::varchar"
+        f" from main.{identifier(node.name)} where {column} >= {instant(_EPOCH + timedelta(seconds=first))}"
+        " group by 1"
+    ).fetchall()
+    first_part = name(first)
+    kept = {part: hashed for part, hashed in earlier.items() if part < first_part}
+    return kept | {name(number * seconds): hashed for number, hashed in rows}
 
 
 def _spans(parts: Sequence[str]) -> list[tuple[datetime, datetime]]:
@@ -100,5 +130,7 @@ def _spans(parts: Sequence[str]) -> list[tuple[datetime, datetime]]:
         first = datetime.fromisoformat(f"{part}-01" if len(part) == _MONTH else part)
         hours = {_MONTH: 24 * monthrange(first.year, first.month)[1], _DAY: 24}.get(len(part), 1)
         stop = first + timedelta(hours=hours)
-        spans.append((spans.pop()[0] if spans and spans[-1][1] == first else first, stop))
+        if spans and spans[-1][1] == first:
+            first, _ = spans.pop()
+        spans.append((first, stop))
     return spans

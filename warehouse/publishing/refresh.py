@@ -18,16 +18,15 @@ from warehouse.errors import MetercastError
 from warehouse.files import check_replaceable
 from warehouse.integrity import is_marked, mark_published
 from warehouse.publishing.drafts import Drafts, draft_folder, stamp
-from warehouse.publishing.fingerprint import TableFingerprint, file_of, take_fingerprint
-from warehouse.publishing.spare import keep_spare, take_spare
+from warehouse.publishing.fingerprint import TableFingerprint, take_fingerprint
 from warehouse.publishing.tables import PublishedTable, published_tables
 from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.tables import Tables
 from warehouse.store.facts import Grid
 
 Fingerprints = Mapping[str, TableFingerprint]
-_RECORD, _SPARE_RECORD = "published.json", "spare.json"
-_PART_FILES = "????-??*.parquet"
+_RECORD = "published.json"
+_PART_FILES = "[0-9][0-9][0-9][0-9]-[0-9][0-9]*.parquet"
 
 
 def published_file(project: Project) -> Path:
@@ -44,22 +43,21 @@ def publish(project: Project, *, whole: bool = False) -> None:
         draft_folder(project.published) as drafts,
     ):
         marts = published_tables(con, project)
-        tables, draft = Tables(con, Grid.of(project)), drafts.new(target)
+        tables = Tables(con, Grid.of(project))
+        draft = drafts.new(target)
         recorded, earlier = read_record(project)
-        _check_names_are_free(project, marts, earlier)
-        in_draft = {} if whole else _start_draft(project, draft, recorded, earlier)
-        reusable = earlier if in_draft else {}
+        _check_names_are_free(project, marts, recorded, earlier)
+        is_copied = not whole and _copy_untouched(target, draft, recorded)
+        reusable = earlier if is_copied else {}
         fingerprints = {mart.name: take_fingerprint(tables, mart, reusable.get(mart.name)) for mart in marts}
         # The underscore keeps it apart from the schema of any --target.
         con.execute(f"attach {literal(draft)} as next_file (read_write, storage_version 'v1.0.0')")
-        _write_tables(con, marts, fingerprints, in_draft)
+        _write_tables(con, marts, fingerprints, reusable)
         _write_parquet(con, project.published, drafts, fingerprints, reusable)
         con.execute("detach next_file")
-        keep_spare(project, target)
-        _write_record(project, recorded, earlier, _SPARE_RECORD)
         _swap(project, drafts, draft, fingerprints, earlier)
         mark_published(con, project)
-        for mart in (mart for mart in marts if fingerprints[mart.name].time):
+        for mart in marts:
             tables.watch(mart.node.version)
         with transaction(con):
             tables.save()
@@ -76,26 +74,30 @@ def _explaining(project: Project) -> Iterator[None]:
         ) from None
 
 
-def _check_names_are_free(project: Project, marts: Sequence[PublishedTable], earlier: Fingerprints) -> None:
+def _check_names_are_free(
+    project: Project, marts: Sequence[PublishedTable], recorded: list[int] | None, earlier: Fingerprints
+) -> None:
     """Refuses to publish a table for the first time over files of its name."""
-    # With the record lost, a folder that was published to is still known by its mark.
-    if not earlier and is_marked(project):
+    # After a crash, or with the record lost, the folder holds files of ours that the record lacks.
+    if recorded is None and (earlier or is_marked(project)):
         return
     paths = [] if earlier else [published_file(project)]
     for mart in marts:
-        if mart.name not in earlier:
-            paths.append(project.published / f"{mart.name}.parquet")
-            paths.extend((project.published / mart.name).glob(_PART_FILES))
+        is_divided = bool(mart.node.definition.partition_column)
+        if mart.name not in earlier or bool(earlier[mart.name].time) != is_divided:
+            paths += _files_there(project.published, mart.name, is_divided)
     for path in paths:
         check_replaceable(path, lambda _: False)
 
 
-def read_record(
-    project: Project, name: str = _RECORD
-) -> tuple[list[int] | None, dict[str, TableFingerprint]]:
+def _files_there(folder: Path, name: str, is_divided: bool) -> list[Path]:
+    return list((folder / name).glob(_PART_FILES) if is_divided else folder.glob(f"{name}.parquet"))
+
+
+def read_record(project: Project) -> tuple[list[int] | None, dict[str, TableFingerprint]]:
     """Gives the stamp of the file last published, and its tables' fingerprints."""
     try:
-        record = json.loads((project.state / name).read_bytes())
+        record = json.loads((project.state / _RECORD).read_bytes())
     except (FileNotFoundError, ValueError):
         return None, {}
     return record["stamp"], {
@@ -103,35 +105,23 @@ def read_record(
     }
 
 
-def _write_record(
-    project: Project, file_stamp: list[int] | None, fingerprints: Fingerprints, name: str = _RECORD
-) -> None:
+def _write_record(project: Project, file_stamp: list[int] | None, fingerprints: Fingerprints) -> None:
     record = {
         "stamp": file_stamp,
         "tables": {table: vars(fingerprint) for table, fingerprint in fingerprints.items()},
     }
-    (project.state / name).write_text(json.dumps(record))
+    (project.state / _RECORD).write_text(json.dumps(record))
 
 
-def _start_draft(
-    project: Project, draft: Path, recorded: list[int] | None, earlier: Fingerprints
-) -> Fingerprints:
-    """Starts the draft from the spare or the published file, unless others have touched that.
-
-    Gives the fingerprints of the tables that the draft then holds.
-    """
-    target = published_file(project)
+def _copy_untouched(target: Path, draft: Path, recorded: list[int] | None) -> bool:
+    """Starts the draft as a copy of the published file, and says whether that was as recorded."""
     if recorded is None or stamp(target) != recorded:
-        return {}
-    spare_stamp, in_spare = read_record(project, _SPARE_RECORD)
-    # Copying is quicker than writing a new backtest for a second time.
-    if in_spare.get("backtests") == earlier.get("backtests") and take_spare(project, spare_stamp, draft):
-        return in_spare
+        return False
     shutil.copyfile(target, draft)
     if stamp(target) == recorded:
-        return earlier
+        return True
     draft.unlink()
-    return {}
+    return False
 
 
 def _write_tables(
@@ -151,7 +141,8 @@ def _write_tables(
     con.execute("checkpoint next_file")
     with transaction(con):
         for mart in marts:
-            table, fingerprint = f"next_file.{identifier(mart.name)}", fingerprints[mart.name]
+            table = f"next_file.{identifier(mart.name)}"
+            fingerprint = fingerprints[mart.name]
             with locating_errors(mart.node):
                 if mart.name not in kept:
                     # In order of time, so that each day or month is then read without the rest.
@@ -177,7 +168,7 @@ def _parquet_files(folder: Path, name: str, fingerprint: TableFingerprint) -> di
     """Names a table's Parquet files, by the day or month that each holds."""
     if fingerprint.time is None:
         return dict.fromkeys(fingerprint.parts, folder / f"{name}.parquet")
-    spans = sorted({file_of(name, part) for part in fingerprint.parts})
+    spans = sorted({fingerprint.file_of(part) for part in fingerprint.parts})
     return {span: folder / name / f"{span}.parquet" for span in spans}
 
 
@@ -186,7 +177,7 @@ def _write_parquet(
 ) -> None:
     for name, fingerprint in fingerprints.items():
         parts = fingerprint.changed_since(earlier.get(name))
-        changed = {file_of(name, part) if fingerprint.time else part for part in parts}
+        changed = {fingerprint.file_of(part) for part in parts}
         for span, path in _parquet_files(folder, name, fingerprint).items():
             if span in changed or not path.exists():
                 rows = f"from next_file.{identifier(name)} where {fingerprint.rows_of([span])}"
@@ -196,22 +187,23 @@ def _write_parquet(
 def _swap(
     project: Project, drafts: Drafts, draft: Path, fingerprints: Fingerprints, earlier: Fingerprints
 ) -> None:
-    def files(of: Fingerprints) -> set[Path]:
-        folder = project.published
-        return {path for name in of for path in _parquet_files(folder, name, of[name]).values()}
-
     # DuckDB replays any .wal that it finds, even one meant for the previous file. So the old one is deleted,
     # and the file is made read-only. On Windows that would forbid the next rename.
     if os.name == "posix":
         draft.chmod(draft.stat().st_mode & ~0o222)
     # With no stamp, a crash from here on makes the next refresh start afresh.
     _write_record(project, None, {**fingerprints, **earlier})
-    file_stamp, log = stamp(draft), Path(f"{published_file(project)}.wal")
+    file_stamp = stamp(draft)
+    log = Path(f"{published_file(project)}.wal")
     log.unlink(missing_ok=True)
     drafts.put_in_place()
     log.unlink(missing_ok=True)
-    divided = (project.published / name for name, fingerprint in fingerprints.items() if fingerprint.time)
-    days = {path for folder in divided for path in folder.glob(_PART_FILES)}
-    for path in (files(earlier) | days) - files(fingerprints):
-        path.unlink(missing_ok=True)
+    kept = {
+        path
+        for name, fingerprint in fingerprints.items()
+        for path in _parquet_files(project.published, name, fingerprint).values()
+    }
+    for name, fingerprint in (*earlier.items(), *fingerprints.items()):
+        for path in set(_files_there(project.published, name, bool(fingerprint.time))) - kept:
+            path.unlink(missing_ok=True)
     _write_record(project, file_stamp, fingerprints)

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from warehouse.config.project import Project
@@ -11,12 +12,9 @@ from warehouse.errors import not_built
 from warehouse.store.build.evaluate import locating_errors
 from warehouse.store.build.ledger import Ledger
 from warehouse.store.build.relation import KEYS, Relation
+from warehouse.store.graph.files import SHIPPED, model_files
 from warehouse.store.graph.node import Node
 
-PRIVATE = "private"
-"""The tag that keeps a mart from being published."""
-SERIES = ("readings", "calendar")
-"""The SQL models outside marts/ that are published too."""
 INSTANT = "TIMESTAMP WITH TIME ZONE"
 _COMMENTS = tomllib.loads(Path(__file__).with_name("comments.toml").read_text("utf-8"))
 
@@ -52,45 +50,41 @@ class PublishedTable:
         return self.node.name
 
     @property
-    def key(self) -> list[str]:
-        key = _COMMENTS["keys"].get(self.name, [])
-        # The live SQL may be an older release's, without the key's columns.
-        return key if self.node.definition.is_shipped and {*key} <= {c.name for c in self.columns} else []
-
-    @property
     def select(self) -> str:
         listed = ", ".join(f"{column.expression} as {identifier(column.name)}" for column in self.columns)
         return f"select {listed} from {self.source}"
 
 
 def published_tables(con: Connection, project: Project) -> list[PublishedTable]:
-    if not (live := Ledger(con).live().values()):
+    live = Ledger(con).live().values()
+    if not live:
         raise not_built(project.folder)
     zones = scalar(con, statement("publishing/zones"), project.settings.timezone)
-    return [_mart(con, project, node, zones) for node in live if _is_published(node)]
+    return [_mart(con, project, node, zones) for node in live if node.is_published]
 
 
 def column_comments(node: Node) -> dict[str, str]:
-    """Gives a mart's column comments: from YAML, or else the shipped ones. A user's gets only the keys'."""
-    usual = (
-        _COMMENTS["any"] | _COMMENTS.get(node.name.removeprefix("group_"), {}) | _COMMENTS.get(node.name, {})
-    )
-    comments = {name: text for name, text in usual.items() if node.definition.is_shipped or name in KEYS}
+    """Gives a mart's column comments: from YAML, or else those of the shipped mart that it is or replaces."""
+    comments = {name: _COMMENTS["any"][name] for name in KEYS}
+    if node.name in _shipped_names():
+        comments = (
+            _COMMENTS["any"]
+            | _COMMENTS.get(node.name.removeprefix("group_"), {})
+            | _COMMENTS.get(node.name, {})
+        )
     return comments | {name: text for name, text in node.definition.columns.items() if text}
 
 
-def _is_published(node: Node) -> bool:
-    definition = node.definition
-    # A shipped view over the backtests is a study, which is read on demand and far too slow for every hour.
-    is_study = definition.is_shipped and node.is_view and "backtests" in definition.refs
-    is_offered = definition.layer == "marts" or node.name in SERIES
-    return is_offered and PRIVATE not in definition.tags and not is_study
+@cache
+def _shipped_names() -> set[str]:
+    return set(model_files(SHIPPED))
 
 
 def _mart(con: Connection, project: Project, node: Node, zones: str | None) -> PublishedTable:
     with locating_errors(node):
         relation = Relation.describe(con, f"main.{identifier(node.name)}")
-    source, zone = f"{relation.name} as mart", literal(project.settings.timezone)
+    source = f"{relation.name} as mart"
+    zone = literal(project.settings.timezone)
     if "meter_id" in relation.keys and zones:
         source += " left join raw.meters as zones on mart.meter_id::varchar = zones.meter_id"
         zone = f"coalesce(zones.timezone, {zone})"

@@ -50,7 +50,8 @@ def read_contents(project: Project, meter_ids: Sequence[str]) -> Contents:
 
 
 def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
-    zone, totals = project.settings.timezone, statement("report/totals")
+    zone = project.settings.timezone
+    totals = statement("report/totals")
     with connect(project, read_only=True) as con:
 
         def read(name: str, *parameters: object, chosen: Sequence[str] = ()) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from warehouse.errors import MetercastError
 from warehouse.progress import count, say, warn
 from warehouse.store.build.ledger import LIVE, Ledger
 from warehouse.store.build.tables import Tables
+from warehouse.store.checks.config_claims import check_config
 from warehouse.store.checks.data_tests import check_feature_names, check_grain
 from warehouse.store.checks.run_tests import Step, run_test, run_unit_tests
 from warehouse.store.checks.schedule import run_checks
@@ -78,10 +79,12 @@ def build(
     """Makes a graph live, by default that of the files. Call it in a transaction, with the sources loaded."""
     ledger = Ledger(con, options.target)
     tables = Tables(con, Grid.of(project), options.target)
-    live, is_partial = ledger.live(), options.select or options.exclude
+    live = ledger.live()
+    is_partial = options.select or options.exclude
     # A partial build needs the whole graph, and the live SQL models are only those that a full one chose.
     files = None if graph or is_partial else _files_state(con, project, options)
-    if is_unchanged := files and ledger.is_rendered_from(files):
+    is_unchanged = files and ledger.is_rendered_from(files)
+    if is_unchanged:
         graph = Graph(link({name: node.definition for name, node in live.items()}))
     graph = graph or current_graph(con, project, options)
     for name, pinned in ledger.pins().items():
@@ -90,8 +93,9 @@ def build(
     selected = with_ancestors(select(graph, options.select, options.exclude, project.file.train.recipe))
     chosen = [node for node in selected if not node.is_unit_test]
     steps = run_unit_tests(con, project, graph, selected)
-    for failed in (step for step in steps if step.outcome == "failed"):
-        raise MetercastError(failed.message)
+    failed = [step for step in steps if step.outcome == "failed"]
+    if failed:
+        raise MetercastError(failed[0].message)
     tables.set_as_of(options.as_of, full=options.full_refresh)
     steps += refresh(tables, chosen, full=options.full_refresh, verbose=True)
 
@@ -121,7 +125,8 @@ def upgrade(con: Connection, project: Project) -> None:
     It opens a transaction of its own. The project's own SQL models stay as they were last built. If one of
     them does not work over the new SQL, the old SQL stays live.
     """
-    ledger, grid = Ledger(con), Grid.of(project)
+    ledger = Ledger(con)
+    grid = Grid.of(project)
     if project.folder == SHIPPED or ledger.has_shipped(_shipped_state(con)):
         return
     if Tables(con, grid).built_grid() != grid.seconds:
@@ -158,14 +163,15 @@ def advance(con: Connection, project: Project, as_of: datetime | None) -> None:
 
     Files edited since are left alone, so that work in progress never reaches a scheduled job.
     """
-    ledger, tables = Ledger(con), Tables(con, Grid.of(project))
+    ledger = Ledger(con)
+    tables = Tables(con, Grid.of(project))
     if tables.built_grid() != tables.grid.seconds:
         build(con, project, BuildOptions(as_of=as_of))
         return
     tables.set_as_of(as_of)
-    # Bands are scaled by daily_accuracy. The other marts over output can wait for the job's own.
+    # Marts over output can wait for the job's own writes, unless its forecasts read them.
     needed = (*ledger.live().values(), *ledger.served())
-    refresh(tables, [node for node in needed if not node.rests_on_output or node.name == "daily_accuracy"])
+    refresh(tables, [node for node in needed if not node.rests_on_output or node.definition.before_forecasts])
     tables.save()
     _mention_calendar_end(tables)
     if not _is_live_as_in_files(con, project):
@@ -175,12 +181,14 @@ def advance(con: Connection, project: Project, as_of: datetime | None) -> None:
 def _is_live_as_in_files(con: Connection, project: Project) -> bool:
     ledger = Ledger(con)
     try:
-        if ledger.is_rendered_from(state := _files_state(con, project, BuildOptions())):
+        state = _files_state(con, project, BuildOptions())
+        if ledger.is_rendered_from(state):
             return True
         files = select(current_graph(con, project, BuildOptions()), (), (), project.file.train.recipe)
     except MetercastError:
         return False
-    nodes, live = with_ancestors(files), ledger.live().values()
+    nodes = with_ancestors(files)
+    live = ledger.live().values()
     if {(n.version, n.definition.inputs) for n in nodes} == {(n.version, n.definition.inputs) for n in live}:
         ledger.set_rendered_from(state)
     return {node.version for node in nodes if not node.is_unit_test} == {node.version for node in live}
@@ -198,17 +206,22 @@ def refresh(
     tables: Tables, nodes: Sequence[Node], *, full: bool = False, verbose: bool = False
 ) -> list[Step]:
     """Brings the nodes and their ancestors up to date, and tests whatever changed."""
-    ordered, steps = with_ancestors(nodes), []
+    ordered = with_ancestors(nodes)
+    steps = []
     for number, node in enumerate(ordered, 1):
-        started, since = time.monotonic(), BEGINNING if full else tables.stale_from(node)
+        started = time.monotonic()
+        since = BEGINNING if full else tables.stale_from(node)
         outcome: str = tables.refresh(node, full=full)
         warning = None
         if since and node.is_test:
-            outcome = "warned" if (warning := run_test(tables, node)) else "passed"
+            warning = run_test(tables, node)
+            outcome = "warned" if warning else "passed"
         elif since and not node.is_trusted_throughout:
             # metercast's own tests check the SQL that it ships, and so does the command `test`.
             check_grain(tables, node, since)
-        steps.append(step := Step(node.name, node.kind, outcome, time.monotonic() - started, warning))
+            check_config(tables, node, since)
+        step = Step(node.name, node.kind, outcome, time.monotonic() - started, warning)
+        steps.append(step)
         if verbose and since:
             label = f"{node.kind} {node.name} "
             say(f"{number:>3} of {len(ordered)} {label:.<48} {outcome} in {step.seconds:.2f}s")

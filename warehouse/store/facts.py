@@ -37,6 +37,7 @@ SOURCES = dict.fromkeys(
     "raw.periods": Source(_DAY_BEFORE),
     "raw.plans": Source("ts"),
     "raw.holidays": Source(_DAY_BEFORE),
+    "raw.weekend_exceptions": Source(_DAY_BEFORE),
     "output.issued": Source(last_affected="origin"),
 }
 """What source() can name in every project. A table of the user's is raw.NAME, with no times to go by."""

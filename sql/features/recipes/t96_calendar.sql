@@ -1,5 +1,5 @@
 -- One row per meter and interval: whether it falls on a workday, and a sine of its hour that peaks at noon.
-{{ config(recipe='t96', materialized='view', lookback='0h') }}
+{{ config(recipe='t96', materialized='view', lookback='0h', standard_columns='*') }}
 
 select
     calendar.meter_id,

@@ -5,7 +5,8 @@
     recipe='t96',
     lookback='4d',
     lookahead=var('horizon_seconds') ~ 's',
-    enabled='temperature' in var('forecast_variables')
+    enabled='temperature' in var('forecast_variables'),
+    standard_columns='*'
 ) }}
 {% set day, ahead = 86400000000, (var('horizon_seconds') - var('resolution_seconds')) * 1000000 %}
 

@@ -1,6 +1,6 @@
 -- One row per meter and origin: the load's mean and spread over a day, its range over six days (576 values at
 -- 15 minutes), its change in a day, and its first and second differences over eight hours (32 values).
-{{ config(recipe='t96', lookback='6d') }}
+{{ config(recipe='t96', lookback='6d', standard_columns='*') }}
 
 select
     meter_id,

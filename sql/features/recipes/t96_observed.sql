@@ -3,7 +3,8 @@
 {{ config(
     recipe='t96',
     lookback='1d',
-    enabled='temperature' in var('weather_variables') and 'temperature' not in var('forecast_variables')
+    enabled='temperature' in var('weather_variables') and 'temperature' not in var('forecast_variables'),
+    standard_columns='*'
 ) }}
 
 with observed as (

@@ -1,5 +1,5 @@
 -- One row per meter and origin: the last day of load (96 values at 15 minutes), oldest first.
-{{ config(recipe='t96', materialized='view', lookback='1d', estimates_load=true) }}
+{{ config(recipe='t96', materialized='view', lookback='1d', estimates_load=true, standard_columns='*') }}
 
 select
     meter_id,

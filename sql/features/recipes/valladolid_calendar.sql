@@ -1,5 +1,5 @@
 -- One row per meter and interval: its local hour, weekday and month, and whether the building is closed.
-{{ config(recipe='valladolid', materialized='view', lookback='0h') }}
+{{ config(recipe='valladolid', materialized='view', lookback='0h', standard_columns='*') }}
 
 select
     calendar.meter_id,

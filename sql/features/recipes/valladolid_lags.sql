@@ -5,7 +5,8 @@
     recipe='valladolid',
     materialized='view',
     lookback=lags * var('resolution_seconds') ~ 's',
-    estimates_load=true
+    estimates_load=true,
+    standard_columns='*'
 ) }}
 
 with windows as (

@@ -1,6 +1,6 @@
 -- One row per meter and origin: the previous local day's mean and highest temperature and its mean irradiance,
 -- from what is known of that day by the origin.
-{{ config(recipe='valladolid', lookback='3d', enabled=var('weather_variables') | length > 0) }}
+{{ config(recipe='valladolid', lookback='3d', enabled=var('weather_variables') | length > 0, standard_columns='*') }}
 
 with sites as (
     select distinct station, timezone from {{ source('meters') }}

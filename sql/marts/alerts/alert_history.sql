@@ -1,4 +1,6 @@
 -- One row per alert that a job has ever raised, with its figures as last listed.
+{{ config(unique_key='alert_id') }}
+
 with sent as (
     select alert_id, min(sent_at) as sent_at from {{ source('output', 'notified') }}
     group by alert_id

@@ -1,5 +1,5 @@
 -- One row per meter or group, and per other meter or group all of whose energy is a part of its own.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with counted as (
     select group_id, meter_id from {{ ref('group_members') }}

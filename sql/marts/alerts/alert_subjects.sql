@@ -1,5 +1,5 @@
 -- One row per meter or group that can have alerts, and per meter that counts towards it.
-{{ config(materialized='view', tags='private') }}
+{{ config(materialized='view', published=false) }}
 
 with members as (
     select meter_id, meter_id as member_id, peak_limit_kw from {{ source('meters') }}

@@ -1,5 +1,7 @@
 -- One row per alert that is open, or that ended in the last 30 days and concerns past readings. A group's name
 -- stands in meter_id.
+{{ config(unique_key='alert_id') }}
+
 with raised as (
     select * from {{ ref('peak_alerts') }}
     union all by name

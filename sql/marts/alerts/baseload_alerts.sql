@@ -1,6 +1,6 @@
 -- One row per rise in night load that is still going on, with the energy that it has cost so far. No kWh is in
 -- two rows: a later rise, or the alert of a meter inside this one, takes its own part.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 -- Each hour of the day is set beside the same hour on days of its kind, in the four weeks before the rise.
 with hours as (

@@ -1,6 +1,6 @@
 -- One row per meter or group and lasting rise in its night load. The reference is fixed when the rise begins, so
 -- it does not learn the fault as a forecast does. ends_on is NULL until the load has come back.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 {% set rise = var('alert_baseload_rise', 0.12) %}
 
 with nights as (

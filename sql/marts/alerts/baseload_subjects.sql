@@ -1,5 +1,5 @@
 -- One row per meter or group whose night load is watched, and per meter that counts towards it.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with first_forecasts as (
     select meter_id, min(origin) as origin from {{ source('output', 'issued') }}

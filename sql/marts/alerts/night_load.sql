@@ -1,6 +1,6 @@
 -- One row per meter and local date: its mean demand from midnight to 05:00, if four of those hours were measured.
 -- ts is the date at 00:00 UTC.
-{{ config(lookback='1d', lookahead='1d', tags='private') }}
+{{ config(lookback='1d', lookahead='1d', published=false) }}
 
 select
     readings.meter_id,

@@ -1,5 +1,5 @@
 -- One row per meter or group and local day on which its latest forecast may pass its peak limit.
-{{ config(materialized='view', tags='private') }}
+{{ config(materialized='view', published=false) }}
 
 with forecasts as (
     select meter_id, ts, kwh, p10, p90 from {{ ref('latest_forecasts') }}

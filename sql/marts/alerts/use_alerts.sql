@@ -1,5 +1,5 @@
 -- One row per meter or group and recent spell of use well outside the band of its forecast.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 -- The earliest forecast is the yardstick, because later ones have already adapted to the fault. The extra week
 -- keeps a spell whole, and so keeps its id, until it leaves `alerts`.

@@ -1,5 +1,5 @@
 -- One row per meter and interval, to the end of its latest forecast: the reading, else a fill, else the forecast.
-{{ config(materialized='view', lookback='0h', tags='private') }}
+{{ config(materialized='view', lookback='0h', published=false) }}
 
 with past as (
     select

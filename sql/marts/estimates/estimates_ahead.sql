@@ -1,5 +1,5 @@
 -- One row per meter and interval after its newest reading: its latest forecast, and before that a fill.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with forecast as (
     select latest.meter_id, latest.ts, latest.expected_kwh as kwh

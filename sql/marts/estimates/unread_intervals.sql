@@ -1,6 +1,6 @@
 -- One row per meter and interval from its newest reading to its forecast's origin, or to where the other meters'
 -- readings end. A meter that stopped over a week before them is not carried on.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with origins as (
     select meter_id, origin from {{ ref('latest_forecasts') }}

@@ -1,5 +1,5 @@
 -- One row per group, test origin and step: the sum of its meters' backtests, with its band uncalibrated.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 select
     members.group_id,

@@ -1,5 +1,5 @@
 -- One row per group, named in meter_id, and day: group_day_ahead's total and peak, with what their bands are made from.
-{{ config(tags='private', lookback='1d', lookahead='1d') }}
+{{ config(published=false, lookback='1d', lookahead='1d') }}
 
 with summed as (
     select

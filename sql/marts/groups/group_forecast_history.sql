@@ -1,5 +1,9 @@
 -- One row per group, origin and step: the sum of its meters' current forecasts, with its band and the measured total.
-{{ config(lookback='60d') }}
+{{ config(
+    lookback='60d',
+    unique_key=['group_id', 'origin', 'step'],
+    partition_by={'field': 'origin', 'granularity': 'month'}
+) }}
 
 select
     *,

@@ -1,5 +1,5 @@
 -- One row per group and interval that was forecast live: its earliest and its latest forecast beside the measured total.
-{{ config(lookback='0h') }}
+{{ config(lookback='0h', unique_key=['group_id', 'ts']) }}
 
 with ends as (
     select

@@ -1,5 +1,7 @@
 -- One row per group and step, from the newest origin of its meters. kwh is the sum of their expected_kwh. It is NULL
 -- if one of them could not be forecast, and missing_meters then says which.
+{{ config(unique_key=['group_id', 'ts']) }}
+
 with newest as (
     select members.group_id, max(latest.origin) as origin, max(latest.step) as steps
     from {{ ref('latest_forecasts') }} as latest

@@ -1,4 +1,6 @@
 -- One row per group: its live forecasts over the last 28 days, beside its backtest and the baselines.
+{{ config(unique_key='group_id') }}
+
 with recent as (
     select
         group_id,

@@ -1,6 +1,6 @@
 -- One row per group and meter that counts towards its total. A meter that joined the project later is not missed
 -- in the totals from before its first forecast.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with firsts as (
     select meter_id, min(origin) as origin from {{ source('output', 'issued') }}

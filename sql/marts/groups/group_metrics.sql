@@ -1,4 +1,6 @@
 -- One row per group: the scores of its summed backtest, where all of its meters were measured.
+{{ config(unique_key='group_id') }}
+
 with scales as ({{ group_scales(ref('group_backtests')) }})
 
 select

@@ -1,4 +1,4 @@
 -- One row per group and UTC day, whose end is ts: the factor that recent live errors ask for on its band.
-{{ config(tags='private', lookback='22d') }}
+{{ config(published=false, lookback='22d') }}
 
 {{ group_scales(ref('group_steps')) }}

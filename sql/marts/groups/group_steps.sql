@@ -1,5 +1,5 @@
 -- One row per group, origin and step that all of its meters were forecast from: their sum, with its band uncalibrated.
-{{ config(tags='private', lookback='0h', lookahead=var('horizon_seconds') ~ 's') }}
+{{ config(published=false, lookback='0h', lookahead=var('horizon_seconds') ~ 's') }}
 
 with sums as (
     select

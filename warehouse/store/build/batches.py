@@ -1,8 +1,9 @@
-"""Parts a fleet's meters into batches, for the tables that unpack every forecast's steps.
+"""Parts a fleet's meters into batches, for the tables that ask for it with config(batch_by='meter_id').
 
 DuckDB takes unnest() for one row, and so may build a join on the steps. Nor can it spill a quantile's values.
 """
 
+import math
 from datetime import datetime
 from itertools import pairwise
 
@@ -12,21 +13,20 @@ from warehouse.store.graph.node import Node
 STEPS_PER_BATCH = 4_000_000
 
 
-def unpacks_forecasts(node: Node) -> bool:
-    own = node.definition
-    return own.is_trusted and "output.issued" in own.sources and own.lookback is not None
-
-
-def meter_batches(con: Connection, facts: str, earliest: datetime) -> list[str]:
-    """A condition on meter_id for each batch, sized by the forecasts from `earliest` on."""
-    steps = scalar(con, statement("build/issued_steps").format(facts=facts), earliest)
-    if (count := (steps or 0) // STEPS_PER_BATCH + 1) == 1:
+def meter_batches(con: Connection, node: Node, facts: str, earliest: datetime) -> list[str]:
+    """A condition on meter_id for each batch, sized by the forecasts or readings from `earliest` on."""
+    counting = "build/issued_steps" if node.rests_on_output else "build/intervals"
+    steps = scalar(con, statement(counting).format(facts=facts), earliest) or 0
+    if steps < STEPS_PER_BATCH:
         return ["true"]
     ids = first_column(con, f"select meter_id from {facts}.meters order by meter_id")
-    size = -(-len(ids) // count)
-    bounds = map(literal, ids[size::size])
+    size = math.ceil(len(ids) / (steps // STEPS_PER_BATCH + 1))
+    bounds = [literal(meter_id) for meter_id in ids[size::size]]
+    if not bounds:
+        return ["true"]
     # The ends are open, since a meter that has left the project keeps its forecasts.
     return [
-        " and ".join([f"meter_id >= {first}" if first else "true", f"meter_id < {stop}" if stop else "true"])
-        for first, stop in pairwise([None, *bounds, None])
+        f"(meter_id < {bounds[0]} or meter_id is null)",
+        *(f"meter_id >= {first} and meter_id < {stop}" for first, stop in pairwise(bounds)),
+        f"meter_id >= {bounds[-1]}",
     ]

@@ -60,19 +60,22 @@ def advance_sources(
     moved = min((moment for _, moment in clocks.items() ^ _clocks(con, facts).items()), default=None)
     changed: dict[str, datetime] = {}
     for key in sorted((f"raw.{name}" for name in raw_tables(con)), key=lambda key: key != "raw.meters"):
-        relation, first_day = source_view(key, facts), None
+        relation = source_view(key, facts)
+        first_day = None
         if key == "raw.meters":
             relation = f"(select * exclude (as_of) from {relation})"
         elif key == "raw.readings" and "raw.meters" not in changed:
             # Readings are by far the longest source, so only the days that can differ are read.
-            if not (reasons := [moment for moment in (loaded, moved) if moment]):
+            reasons = [moment for moment in (loaded, moved) if moment]
+            if not reasons:
                 continue
             first_day = day_of(min(reasons)) - _LONGEST_READING_DAYS if min(reasons) > BEGINNING else None
         digests = day_digests(con, relation, SOURCES.get(key, Source()).first_affected, first_day)
         before = {
             day: rows for name, day, rows in seen if name == key and (first_day is None or day >= first_day)
         }
-        if since := first_difference(before, digests):
+        since = first_difference(before, digests)
+        if since:
             changed[key] = since
             rewritten = "target = ? and source = ? and coalesce(day >= ?, true)"
             con.execute(f"delete from store.digests where {rewritten}", [target, key, first_day])

@@ -18,7 +18,8 @@ class Mismatch:
 
 def differs(relation: Relation, column: str) -> str:
     """SQL that is true where `a` and `b` disagree on the column."""
-    a, b = f"a.{identifier(column)}", f"b.{identifier(column)}"
+    a = f"a.{identifier(column)}"
+    b = f"b.{identifier(column)}"
     if not relation.is_float(column):
         return f"{a} is distinct from {b}"
     if not relation.is_list(column):
@@ -42,7 +43,8 @@ def first_mismatch(
     )
     if scalar(con, f"select {' is not distinct from '.join(hashes)}"):
         return None
-    columns, keys = relation.values, relation.keys
+    columns = relation.values
+    keys = relation.keys
     sides = [f"(select *, true as is_present from {name} as rows where {where})" for name in (first, second)]
     checks = [
         "a.is_present is distinct from b.is_present",
@@ -58,7 +60,8 @@ def first_mismatch(
     if not rows:
         return None
     [row] = rows
-    fault, values = row[0], row[1 + len(keys) :]
+    fault = row[0]
+    values = row[1 + len(keys) :]
     found = dict(zip(keys, row[1:], strict=False))
     return Mismatch(found, columns[fault - 1] if fault else None, *values[2 * fault : 2 * fault + 2])
 

@@ -54,7 +54,8 @@ def select(con: Connection, node: Node, relations: Mapping[str, str]) -> str:
 
 def bind(definition: Definition, relations: Mapping[str, str]) -> str:
     """Swaps each parent's name in the SQL for its relation, and keeps the line numbers."""
-    sql, found = definition.sql, definition.places
+    sql = definition.sql
+    found = definition.places
     if found is None:
         from warehouse.store.graph.tokens import places
 
@@ -82,7 +83,8 @@ def narrowed(con: Connection, schema: str, relations: Mapping[str, str], conditi
     views = dict(relations)
     for key, relation in relations.items():
         source = SOURCES.get(key, Source())
-        if time := source.last_affected if "." in key else Relation.describe(con, relation).time:
+        time = source.last_affected if "." in key else Relation.describe(con, relation).time
+        if time:
             # A source and a SQL model may share a name, and SQL may qualify a column by either.
             holder = identifier(f"{schema}_sources" if "." in key else schema)
             views[key] = f"{holder}.{identifier(key.rpartition('.')[2])}"

@@ -33,7 +33,8 @@ class Ledger:
         return "main" if self.target == LIVE else f'"{self.target}"'
 
     def nodes(self, versions: Iterable[str]) -> list[Node]:
-        if not (versions := list(versions)):
+        versions = list(versions)
+        if not versions:
             return []
         records = first_column(self.con, "select record from store.versions")
         return nodes_from_json(list(map(_parsed, records)), versions)
@@ -52,7 +53,8 @@ class Ledger:
         """Stores each version's SQL. A known version gets its newest comments, tags and descriptions."""
         known = dict(self.con.execute("select version, record from store.versions").fetchall())
         records = {node.version: json.dumps(node_to_json(node)) for node in with_ancestors(nodes)}
-        if changed := dict(records.items() - known.items()):
+        changed = dict(records.items() - known.items())
+        if changed:
             rows = [list(changed), list(changed.values())]
             self.con.execute("delete from store.versions where version in ?", rows[:1])
             self.con.execute("insert into store.versions select unnest(?), unnest(?)", rows)

@@ -42,7 +42,8 @@ class Relation:
 
     def as_number(self, column: str) -> str:
         """SQL that casts a feature for estimators. Text becomes a fixed code, and a date a day number."""
-        name, kind = identifier(column), self.types[column]
+        name = identifier(column)
+        kind = self.types[column]
         if self.is_list(column):
             return f"{name}::float[]"
         if kind.startswith(("VARCHAR", "ENUM")):

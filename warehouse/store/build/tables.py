@@ -9,7 +9,7 @@ from typing import Literal
 
 from warehouse.database import Connection, identifier
 from warehouse.store.build import evaluate
-from warehouse.store.build.batches import meter_batches, unpacks_forecasts
+from warehouse.store.build.batches import meter_batches
 from warehouse.store.build.changes import advance_sources, day_digests, first_difference
 from warehouse.store.build.ledger import LIVE
 from warehouse.store.build.relation import Relation
@@ -24,7 +24,9 @@ _WATCH = "watch "
 
 class Tables:
     def __init__(self, con: Connection, grid: Grid, target: str = LIVE) -> None:
-        self.con, self.grid, self.target = con, grid, target
+        self.con = con
+        self.grid = grid
+        self.target = target
         self.facts = f"facts_{target}"
         rows = con.execute(
             "select version, parents, stale_from from store.tables where target = ?", [target]
@@ -107,7 +109,8 @@ class Tables:
             if since == BEGINNING:
                 evaluate.create(self.con, node, self.name(node), self.inputs(node), view=True)
         elif time and outcome == "extended":
-            recent, rows = self._select_from(node, since), f"({self.rows_from(node, since)})"
+            recent = self._select_from(node, since)
+            rows = f"({self.rows_from(node, since)})"
             before = day_digests(self.con, rows, time)
             self.con.execute(f"delete from {self.name(node)} where {time} >= {evaluate.instant(since)}")
             self._insert(node, recent, self._batches(node, since))
@@ -129,10 +132,10 @@ class Tables:
         return outcome
 
     def _batches(self, node: Node, since: datetime) -> list[str]:
-        if not unpacks_forecasts(node):
+        if not node.definition.batch_by:
             return ["true"]
         earliest = since - evaluate.reach(self.con, node, self.facts) if since > BEGINNING else since
-        return meter_batches(self.con, self.facts, earliest)
+        return meter_batches(self.con, node, self.facts, earliest)
 
     def _insert(self, node: Node, rows: str, batches: Iterable[str]) -> None:
         for batch in batches:

@@ -37,7 +37,9 @@ class Cutoff:
 
 def choose_cutoffs(sandbox: Sandbox, nodes: Sequence[Node], *, thorough: bool) -> list[Cutoff]:
     """Chooses cut-offs. Thorough ones cover every hour, weekday and month, and dates that the SQL names."""
-    first, last, grid = sandbox.first, sandbox.last, sandbox.grid
+    first = sandbox.first
+    last = sandbox.last
+    grid = sandbox.grid
     days = max((last - first).days, 1)
     # Early cut-offs are cheap, and leave the most future to leak from.
     early = [1, 2, 4, 6, 7, 13, 16, 19, 22, 24, 26]

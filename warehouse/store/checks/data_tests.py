@@ -38,8 +38,11 @@ def check_grain(tables: Tables, node: Node, since: datetime) -> None:
     """Checks that the keys of a feature, or of one of the four series, are set, unique and on the grid."""
     if not has_grain(node):
         return
-    con, facts, relation = tables.con, tables.facts, tables.relation(node)
-    path, keys = node.definition.path, relation.keys
+    con = tables.con
+    facts = tables.facts
+    relation = tables.relation(node)
+    path = node.definition.path
+    keys = relation.keys
     times = [key for key in keys if key != "meter_id"]
     if "meter_id" not in keys or not (times or node.is_feature):
         raise MetercastError(
@@ -63,7 +66,8 @@ def check_grain(tables: Tables, node: Node, since: datetime) -> None:
     )
     faults = " or ".join(["count(*) > 1", *(f"{key} is null" for key in keys), *off_grid])
     rows = f"select {listed}, count(*) as rows from {relation.name} {recent} group by all having {faults}"
-    if failure := failing_rows(con, node, rows):
+    failure = failing_rows(con, node, rows)
+    if failure:
         if "origin" in keys and scalar(con, f"select {ARRIVAL_SECONDS}"):
             failure += (
                 "\nReadings that arrive once a day share their known_at. "

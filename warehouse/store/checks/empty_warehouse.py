@@ -47,7 +47,8 @@ class EmptyWarehouse:
 def open_empty_warehouse(warehouse: Connection, project: Project, graph: Graph) -> Iterator[EmptyWarehouse]:
     with closing(open_duckdb(project=project)) as con:
         migrate(con)
-        loaded, unloaded = raw_tables(warehouse), set()
+        loaded = raw_tables(warehouse)
+        unloaded = set()
         for table in project.file.tables:
             key = f"raw.{table.name}"
             if table.name in loaded:

@@ -67,7 +67,8 @@ def describe_leak(leak: Leak) -> str:
 
 
 def _values(mismatch: Mismatch) -> tuple[str, str]:
-    first, second = mismatch.first, mismatch.second
+    first = mismatch.first
+    second = mismatch.second
     if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
         at = next(n for n, pair in enumerate(zip(first, second, strict=True)) if pair[0] != pair[1])
         return f"{_shown(first[at])} at element {at + 1}", _shown(second[at])
@@ -84,7 +85,8 @@ def _likely_line(leak: Leak) -> tuple[Node, int, str]:
     upstream = [node for node in with_ancestors(leak.node.parents) if not node.definition.is_trusted]
     for node in (leak.node, *reversed(upstream)):
         near = _line_of_column(node, leak.mismatch.column)
-        if suspects := list(_suspects(tokenize(node.definition.sql))):
+        suspects = list(_suspects(tokenize(node.definition.sql)))
+        if suspects:
             # An expression ends at its alias, so the nearest suspect at or before that line is likeliest.
             line, advice = min(suspects, key=lambda found: (found[0] > near, abs(found[0] - near)))
             return node, line, advice

@@ -41,7 +41,9 @@ def check_lookahead(sandbox: Sandbox, nodes: Sequence[Node], *, thorough: bool) 
 
 
 def _find_leak(sandbox: Sandbox, relations: dict[Node, Relation], trial: Cutoff) -> Leak | None:
-    schema, cutoff, grid = f"trial_{threading.get_ident()}", instant(trial.at), sandbox.grid
+    schema = f"trial_{threading.get_ident()}"
+    cutoff = instant(trial.at)
+    grid = sandbox.grid
     with closing(sandbox.con.cursor()) as con, transaction(con, keep=False):
         if trial.factor:
             _perturb(con, f"{schema}_raw", cutoff, trial.factor)

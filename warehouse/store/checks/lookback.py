@@ -14,11 +14,14 @@ from warehouse.store.graph.node import Node
 
 def check_lookback(sandbox: Sandbox, nodes: Sequence[Node]) -> None:
     """Checks that rows come out the same when everything outside their declared reach is hidden."""
-    con, grid, span = sandbox.con, sandbox.grid, sandbox.last - sandbox.first
+    con = sandbox.con
+    grid = sandbox.grid
+    span = sandbox.last - sandbox.first
     late = [sandbox.last - min(span / n, timedelta(days=days, hours=5)) for n, days in ((2, 40), (9, 3))]
     early = sandbox.first + min(span / 2, timedelta(days=47, hours=7))
     for node in nodes:
-        definition, inputs = node.definition, sandbox.inputs(FULL, node)
+        definition = node.definition
+        inputs = sandbox.inputs(FULL, node)
         relation = Relation.describe(con, sandbox.name(FULL, node))
         if relation.time is None:
             raise MetercastError(f"{definition.path}: lookback needs an instant named origin or ts.")

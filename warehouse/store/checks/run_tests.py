@@ -41,7 +41,8 @@ def run_test(tables: Tables, test: Node) -> str | None:
 
 def run_unit_tests(con: Connection, project: Project, graph: Graph, nodes: Sequence[Node]) -> list[Step]:
     """Runs the unit tests among the nodes, going on past a failure."""
-    if not (tests := [node for node in nodes if node.is_unit_test]):
+    tests = [node for node in nodes if node.is_unit_test]
+    if not tests:
         return []
     from warehouse.store.checks.empty_warehouse import open_empty_warehouse
     from warehouse.store.checks.unit_tests import run_unit_test
@@ -57,6 +58,7 @@ def attempt(name: str, kind: str, test: Callable[[], object]) -> Step:
         warning = test()
         outcome, message = ("warned", warning) if isinstance(warning, str) else ("passed", None)
     except MetercastError as error:
-        outcome, message = "failed", str(error)
+        outcome = "failed"
+        message = str(error)
     say(f"{name + ' ':.<56} {'FAILED' if outcome == 'failed' else outcome}")
     return Step(name, kind, outcome, time.monotonic() - started, message)

@@ -32,7 +32,8 @@ from warehouse.store.graph.tokens import tokenize
 
 FULL = "whole"
 _SUBSET = 3
-_HOUR, _SMALL_SPAN = timedelta(hours=1), timedelta(days=21)
+_HOUR = timedelta(hours=1)
+_SMALL_SPAN = timedelta(days=21)
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,10 @@ class Sandbox:
         @cache
         def make(node: Node) -> None:
             name = self.name(schema, node)
-            if as_of and raw == "raw" and _can_be_cut(node) and node not in nodes:
-                cut = statement(f"checks/cut_{node.name}").format(
-                    whole=self.name(FULL, node), facts=f"{schema}_facts"
-                )
+            # Cutting a full build is far quicker than a rebuild. Only unedited SQL is known to give the same.
+            cut_by = node.definition.cut_by if node.is_trusted_throughout else None
+            if cut_by and as_of and raw == "raw" and node not in nodes:
+                cut = statement(cut_by).format(whole=self.name(FULL, node), facts=f"{schema}_facts")
                 con.execute(f"create or replace table {name} as {cut}")
                 return
             for parent in node.parents:
@@ -84,7 +85,7 @@ def open_sandboxes(
     tables: Tables, project: Project, nodes: Sequence[Node]
 ) -> Iterator[tuple[Sandbox, list[Node]]]:
     """Yields sandboxes with the SQL models to check in each: a few meters where that gives the same rows."""
-    check_purity(node for node in nodes if node.is_feature or node.name == "load_filled")
+    check_purity(node for node in nodes if node.is_estimator_input)
     # A mart over runner output or a file has no facts to be rebuilt from.
     remaining = [node for node in dict.fromkeys(nodes) if _rests_on_facts(node)]
     ranked = _ranked_meters(tables)
@@ -121,11 +122,6 @@ def _named_meters(nodes: Sequence[Node], meters: Sequence[str]) -> Iterator[str]
     texts = {token.text.strip("%_^$.*") for token in tokens if token.token_type == TokenType.STRING}
     for text in sorted(texts):
         yield from [text] if text in meters else [meter for meter in meters if text and text in meter][:1]
-
-
-def _can_be_cut(node: Node) -> bool:
-    """Whether cutting the node's full build at an instant gives what the far slower rebuild would."""
-    return node.name in ("load_filled", "calendar") and node.is_trusted_throughout
 
 
 def _rests_on_facts(node: Node) -> bool:

@@ -22,8 +22,7 @@ def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again
     trusted = {
         n for n in unchecked if n.is_trusted_throughout and not again and (not passed or n.version in live)
     }
-    # Runners read load_filled directly, so it is held to the same rule as a feature.
-    features = [node for node in unchecked if node.is_feature or node.name == "load_filled"]
+    features = [node for node in unchecked if node.is_estimator_input]
     bounded = [node for node in unchecked if node.definition.lookback is not None and node not in trusted]
     is_conclusive = True
     if features or bounded:
@@ -32,7 +31,8 @@ def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again
         from warehouse.store.checks.sandbox import open_sandboxes, open_small_sandbox
 
         say(f"Checking {count(len(features), 'SQL model')} for look-ahead.")
-        if shipped := [node for node in features if node in trusted]:
+        shipped = [node for node in features if node in trusted]
+        if shipped:
             with open_small_sandbox(tables, project, shipped) as sandbox:
                 check_lookahead(sandbox, shipped, thorough=False)
         own = [node for node in features if node not in trusted]
@@ -40,7 +40,8 @@ def run_checks(tables: Tables, project: Project, nodes: Sequence[Node], *, again
             check_lookahead(sandbox, [node for node in own if node in members], thorough=True)
             check_lookback(sandbox, [node for node in bounded if node in members])
             is_conclusive &= sandbox.is_conclusive
-    if is_conclusive and (new := {keys[node] for node in unchecked} - passed):
+    new = {keys[node] for node in unchecked} - passed
+    if is_conclusive and new:
         tables.con.execute("insert into store.checks select unnest(?)", [list(new)])
     return len(features)
 

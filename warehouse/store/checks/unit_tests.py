@@ -28,7 +28,9 @@ _KEYS = {"meter_id": "varchar"} | dict.fromkeys(("ts", "origin", "until", "known
 
 def run_unit_test(empty: EmptyWarehouse, test: Node) -> None:
     """Raises MetercastError, with both sets of rows, if the result is not the one expected."""
-    con, case, place = empty.con, empty.graph.unit_tests[test.name], test.definition.path
+    con = empty.con
+    case = empty.graph.unit_tests[test.name]
+    place = test.definition.path
     model = Node(case.model, tuple(map(empty.graph.node, case.model.refs)))
     seeds = {parent.name: parent for parent in model.parents if parent.definition.layer == "seeds"}
     relations = {}
@@ -81,8 +83,9 @@ def _create(con: Connection, table: str, rows: Rows, types: dict[str, str], owne
         records = rows.rows if isinstance(rows.rows, list) else _csv_records(rows.rows)
         named = {column: _guess_type(column, records) for record in records for column in record}
     spelt = {column.lower(): column for column in types}
-    for column in (column for column in named if owner and column.lower() not in spelt):
-        raise MetercastError(f"{owner} has no column {column}. {suggest(column, types)}")
+    unknown = [column for column in named if column.lower() not in spelt]
+    if owner and unknown:
+        raise MetercastError(f"{owner} has no column {unknown[0]}. {suggest(unknown[0], types)}")
     types = types | {column: kind for column, kind in named.items() if column.lower() not in spelt}
     columns = ", ".join(f"{identifier(column)} {kind}" for column, kind in (types or _KEYS).items())
     con.execute(f"create or replace table {table} ({columns})")

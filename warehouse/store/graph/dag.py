@@ -36,10 +36,13 @@ class Graph:
 def link(definitions: Mapping[str, Definition]) -> dict[str, Node]:
     models = [name for name, definition in definitions.items() if definition.materialized != "test"]
     for definition in definitions.values():
-        for missing in set(definition.refs) - set(models):
+        unknown = set(definition.refs) - set(models)
+        if unknown:
+            missing = min(unknown)
             starts = (start for key, start, _ in definition.places or () if key == missing)
             line = next((definition.sql.count("\n", 0, start) + 1 for start in starts), None)
-            place, near = definition.place(line), suggest(missing, models)
+            place = definition.place(line)
+            near = suggest(missing, models)
             raise MetercastError(f"{place}: there is no enabled SQL model {missing}. {near}")
     try:
         TopologicalSorter({name: definition.refs for name, definition in definitions.items()}).prepare()

@@ -41,7 +41,8 @@ def data_tests(
             label, test.kind, relation, test.column_name, test.where, test.arguments
         )
         config = rendered.config | test.config
-        if definition := define(name, label, "tests", replace(rendered, config=config), models):
+        definition = define(name, label, "tests", replace(rendered, config=config), models)
+        if definition:
             yield definition
 
 
@@ -49,7 +50,8 @@ def unit_test(
     test: UnitTest, path: str, file: SqlFile, folder: Path, renderer: Renderer, models: Collection[str]
 ) -> tuple[Definition, UnitCase] | None:
     """Gives the test's place in the graph, and what to run. None if it is switched off."""
-    name, label = test.name.lower(), f"{path} ({test.name})"
+    name = test.name.lower()
+    label = f"{path} ({test.name})"
     overridden = renderer.overriding(test.overrides.vars, test.overrides.env_vars, test.overrides.macros)
     rendered = replace(overridden.render(file.text(), file.label), config={})
     model = define(test.model.lower(), file.label, "", rendered, models)

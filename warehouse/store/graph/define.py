@@ -92,7 +92,9 @@ def _is_model(sql: str, reference: tokens.Reference, models: Collection[str]) ->
 
 
 def _config(rendered: Rendered, path: str) -> Config:
-    for key in rendered.config.keys() - Config.model_fields.keys():
+    unknown = rendered.config.keys() - Config.model_fields.keys()
+    if unknown:
+        key = min(unknown)
         raise MetercastError(f"{path}: config() has no setting {key}. {suggest(key, Config.model_fields)}")
     try:
         return Config(**rendered.config)

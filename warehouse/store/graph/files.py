@@ -85,9 +85,11 @@ def shipped_digest() -> str:
 def copy_shipped(project: Project, name: str) -> Path:
     """Copies a shipped SQL model into the project, where it replaces the shipped one."""
     shipped = model_files(SHIPPED)
-    if (file := shipped.get(name.lower())) is None:
+    file = shipped.get(name.lower())
+    if file is None:
         raise UsageError(f"No shipped SQL model is named {name}. {suggest(name, shipped)}")
-    if existing := model_files(project.folder).get(name.lower()):
+    existing = model_files(project.folder).get(name.lower())
+    if existing:
         raise MetercastError(f"{existing.path} is already in the project. Edit it there.")
     write_atomically(project.folder / file.label, file.path.read_bytes())
     return project.folder / file.label

@@ -43,7 +43,8 @@ class _Reader:
         pins: Mapping[str, Definition],
         shipped_only: bool,
     ) -> None:
-        self.project, self.pins = project, pins
+        self.project = project
+        self.pins = pins
         self.definitions = dict(pins)
         self.unit_tests: dict[str, UnitCase] = {}
         self.sources: dict[str, TableProperties] = {}
@@ -78,14 +79,16 @@ class _Reader:
         for name, file in self.files.items():
             if name in self.pins:
                 continue
-            model, layer = described.get(name, ModelProperties(name=name)), self.layers[name]
+            model = described.get(name, ModelProperties(name=name))
+            layer = self.layers[name]
             content = file.path.read_bytes().decode("latin-1")
             owner: dict = {"is_shipped": file.is_shipped, "in_checkout": self.project.folder == SHIPPED}
             environment = dict(os.environ) if "env_var" in content + self.shared_text else None
             inputs = digest(self.setting, file.label, layer, owner, content, environment)
-            if definition := reusable.get(inputs) or define(
+            definition = reusable.get(inputs) or define(
                 name, file.label, layer, self._render(file, model.config), self.models
-            ):
+            )
+            if definition:
                 about: dict = {
                     "description": model.description or definition.description,
                     "columns": model.descriptions,
@@ -94,7 +97,8 @@ class _Reader:
 
     def define_tests(self, path: str, properties: Properties) -> None:
         for model in (*properties.models, *properties.seeds):
-            if definition := self.definitions.get(model.name.lower()):
+            definition = self.definitions.get(model.name.lower())
+            if definition:
                 self._add_data_tests(model, f"ref({model.name!r})", path, definition.is_contract)
         for source in properties.sources:
             for table in source.tables:
@@ -104,9 +108,12 @@ class _Reader:
         for test in properties.unit_tests:
             self._check_is_model(test.model, path)
             # A unit test is written for the file, which a pin sets aside.
-            if (name := test.model.lower()) in self.definitions and name not in self.pins:
-                file, folder = self.files[name], self.project.folder
-                if found := unit_test(test, path, file, folder, self.renderer, self.models):
+            name = test.model.lower()
+            if name in self.definitions and name not in self.pins:
+                file = self.files[name]
+                folder = self.project.folder
+                found = unit_test(test, path, file, folder, self.renderer, self.models)
+                if found:
                     self._add(found[0])
                     self.unit_tests[found[0].name] = found[1]
 

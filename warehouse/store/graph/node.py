@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, Literal, Self
 
+LOAD = "load_filled"
+"""The SQL model from which runners read the load."""
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:12]
@@ -97,6 +100,17 @@ class Node:
     @property
     def is_feature(self) -> bool:
         return self.definition.layer == "features"
+
+    @property
+    def is_estimator_input(self) -> bool:
+        """Whether estimators learn from it, so that it must not look ahead."""
+        return self.is_feature or self.name == LOAD
+
+    @property
+    def is_published(self) -> bool:
+        if self.definition.published is not None:
+            return self.definition.published and not self.is_test
+        return self.definition.layer == "marts" and "private" not in self.definition.tags
 
     @property
     def is_test(self) -> bool:

@@ -18,7 +18,9 @@ class Entry(Section):
     def _has_known_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        for key in given.keys() - cls.model_fields.keys():
+        unknown = given.keys() - cls.model_fields.keys()
+        if unknown:
+            key = min(unknown, key=str)
             owner = given.get("name", "it")
             raise ValueError(f"{owner} has an unknown key {key}. {suggest(str(key), cls.model_fields)}")
         return {key: value for key, value in given.items() if value is not None}

@@ -27,7 +27,9 @@ def check_purity(features: Iterable[Node]) -> None:
                     f"{definition.path} reads {source}, which runners write with hindsight, and a feature "
                     "depends on it. Build features from readings, weather and calendars."
                 )
-        for token, fault in _faults(definition.sql):
+        faults = list(_faults(definition.sql))
+        if faults:
+            token, fault = faults[0]
             raise MetercastError(f"{definition.place(token.line)}: {token.text} {fault}")
 
 
@@ -37,9 +39,11 @@ def is_impure(sql: str) -> bool:
 
 
 def _faults(sql: str) -> Iterator[tuple[Token, str]]:
-    found, paths = tokenize(sql), {path.start for path in file_paths(sql)}
+    found = tokenize(sql)
+    paths = {path.start for path in file_paths(sql)}
     for before, token, after in zip(found, found[1:], [*found[2:], found[0]], strict=False):
-        if fault := _fault(before, token, after, is_path=token.start in paths):
+        fault = _fault(before, token, after, is_path=token.start in paths)
+        if fault:
             yield token, fault
 
 

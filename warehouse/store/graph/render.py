@@ -48,7 +48,9 @@ class Renderer:
     def __init__(
         self, macro_files: Sequence[SqlFile], variables: Mapping[str, Any], tables: Sequence[str]
     ) -> None:
-        self._files, self._variables, self._tables = macro_files, variables, tables
+        self._files = macro_files
+        self._variables = variables
+        self._tables = tables
         self._environment: Mapping[str, Any] = os.environ
         self._sources = [*(f"raw.{name}" for name in tables), *SOURCES]
         self._config: dict[str, Any] = {}
@@ -56,7 +58,7 @@ class Renderer:
         self._jinja = jinja2.Environment(
             undefined=jinja2.StrictUndefined, extensions=[_MarkLines, "jinja2.ext.do"]
         )
-        self._jinja.filters.update(text=literal, name=identifier)
+        self._jinja.filters.update(text=literal, name=identifier, suffixed=_suffixed)
         self._jinja.globals.update(
             ref=_ref, source=self._source, var=self._var, env_var=self._env_var, config=self._configure
         )
@@ -76,9 +78,11 @@ class Renderer:
             marked = self._compile(text, "model", label).render(names)
         except Exception as error:  # A template can raise anything that Python can.
             raise _located(error, label) from None
-        lines, current = [], 1
+        lines = []
+        current = 1
         for line in marked.split("\n"):
-            if mark := _MARK.match(line):
+            mark = _MARK.match(line)
+            if mark:
                 current = int(mark[1])
             lines.append(current)
         return Rendered(_MARK.sub("", marked), tuple(lines), self._config, self._sources)
@@ -158,6 +162,10 @@ def _as_macro(tag: re.Match[str]) -> str:
     return tag[1] + (f"macro test_{tag[2]}" if tag[2] else "endmacro")
 
 
+def _suffixed(names: Sequence[str], *endings: str) -> list[str]:
+    return [name + ending for name in names for ending in endings]
+
+
 def _ref(name: str) -> str:
     if not re.fullmatch(r"\w+", name):
         raise ValueError(f"ref() takes a SQL model's name, not {name!r}")
@@ -166,6 +174,8 @@ def _ref(name: str) -> str:
 
 def _located(error: Exception, label: str) -> MetercastError:
     frames = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == label]
-    line = error.lineno if isinstance(error, jinja2.TemplateSyntaxError) else frames[-1] if frames else None
+    line = frames[-1] if frames else None
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        line = error.lineno
     message = error.message if isinstance(error, jinja2.TemplateError) else error
     return MetercastError(f"{label}{f' line {line}' if line else ''}: {message}")

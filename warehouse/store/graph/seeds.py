@@ -36,7 +36,9 @@ def render_seed(file: SqlFile, config: Mapping[str, Any]) -> Rendered:
     declared = {str(name).lower(): str(kind) for name, kind in config.pop("column_types", {}).items()}
     table = _open(file, config.pop("delimiter", None))
     cells = _cells(table)
-    for name in declared.keys() - {name.lower() for name in cells}:
+    unknown = declared.keys() - {name.lower() for name in cells}
+    if unknown:
+        name = min(unknown)
         raise MetercastError(f"{file.label} has no column {name}. {suggest(name, cells)}")
     columns = []
     for name, texts in cells.items():
@@ -73,9 +75,10 @@ def _cells(table: Table) -> dict[str, pl.Series]:
     """Each column's text, under its name in SQL."""
     positions = range(len(table.columns))
     frames = list(table.chunks(positions))
-    for line in (line for frame in frames for line in frame.drop_nulls("overflow")["line"]):
+    too_long = [line for frame in frames for line in frame.drop_nulls("overflow")["line"]]
+    if too_long:
         raise MetercastError(
-            f"{table.name} line {line} has more cells than the header. Put quotes round its text."
+            f"{table.name} line {too_long[0]} has more cells than the header. Put quotes round its text."
         )
     # What the reader takes for a row of units is data if it starts with a key, as in "gas,kWh".
     below = [[*(cell or None for cell in table.units), *(None for _ in positions)]] if table.unit(0) else []
@@ -94,7 +97,8 @@ def _cells(table: Table) -> dict[str, pl.Series]:
 def _typed(texts: pl.Series, table: Table) -> tuple[pl.Series, str]:
     """The values and SQL type of a column, which is text unless every cell is of one other type."""
     given = pl.select(pl.when(~is_blank(pl.lit(texts))).then(texts)).to_series()
-    filled, place = given.drop_nulls(), f"{table.name}, column {texts.name}"
+    filled = given.drop_nulls()
+    place = f"{table.name}, column {texts.name}"
     if filled.is_empty() or filled.str.contains(r"^0\d+$|^\d{16,}$").any():
         return texts, "varchar"
     if filled.str.to_lowercase().is_in(["true", "false"]).all():

@@ -92,7 +92,8 @@ def _bare_names(tokens: list[Token]) -> Iterator[str]:
 
 def file_paths(sql: str) -> list[Token]:
     """Finds the paths that the SQL reads, as in read_csv('a.csv'), read_csv(['a', 'b']) or from 'a.csv'."""
-    tokens, starts = tokenize(sql), set()
+    tokens = tokenize(sql)
+    starts = set()
     for n, (name, opening, first) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
         if opening.token_type == TokenType.L_PAREN and _FILE_READER.fullmatch(name.text):
             paths = tokens[n + 3 :: 2] if first.token_type == TokenType.L_BRACKET else [first]

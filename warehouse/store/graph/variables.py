@@ -31,14 +31,16 @@ def variables(con: Connection, project: Project, overrides: Mapping[str, Any]) -
         "day_ahead_hour": project.file.run.day_ahead_hour,
     }
     given = {**project.file.vars, **overrides}
-    for name in given.keys() & built_in.keys():
-        raise UsageError(f"var {name} is set by metercast, from the project file. Choose another name.")
+    taken = given.keys() & built_in.keys()
+    if taken:
+        raise UsageError(f"var {min(taken)} is set by metercast, from the project file. Choose another name.")
     return given | built_in
 
 
 def _declared_names(project: Project) -> dict[str, list[str]]:
     """What loaded_names.sql would give, as far as the project file tells with no data loaded."""
-    weather, calendars = project.file.weather, project.file.calendar
+    weather = project.file.weather
+    calendars = project.file.calendar
     observed = [spec for spec in weather if not spec.issued and spec.lead is None]
     forecast = [spec for spec in weather if spec.issued or spec.looks_ahead]
     names = {

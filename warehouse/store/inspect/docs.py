@@ -61,12 +61,14 @@ def _source(empty: EmptyWarehouse, key: str) -> dict[str, Any]:
 
 def _model(empty: EmptyWarehouse, node: Node, describe: Describe) -> dict[str, Any]:
     definition = node.definition
-    types, traced = dict.fromkeys(definition.columns, ""), {}
+    types = dict.fromkeys(definition.columns, "")
+    traced = {}
     # With no data, a table of the user's may not show the columns that this SQL model selects.
     with suppress(*([MetercastError] if empty.unloaded else [])):
         types = empty.relation(node.name).types
         traced = column_inputs(node, lambda name: list(empty.relation(name).types))
-    columns, descriptions = [], describe(node) if definition.layer == "marts" else definition.columns
+    columns = []
+    descriptions = describe(node) if definition.layer == "marts" else definition.columns
     for name, kind in types.items():
         inputs = traced.get(name, Inputs(()))
         about = {"name": name, "type": kind, "description": descriptions.get(name, "")}

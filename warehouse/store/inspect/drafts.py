@@ -73,7 +73,8 @@ def _selected(con: Connection, project: Project, options: BuildOptions) -> tuple
 
 
 def _newest(tables: Tables, node: Node, limit: int) -> list[Row]:
-    time, as_of = tables.relation(node).time, f"(select max(as_of) from {tables.facts}.meters)"
+    time = tables.relation(node).time
+    as_of = f"(select max(as_of) from {tables.facts}.meters)"
     order = f"order by {time} >= {as_of}, {time} desc, columns(*)" if time else ""
     with locating_errors(node):
         return list(tables.con.execute(f"from {tables.name(node)} {order} limit {limit}").fetchall())
@@ -81,7 +82,8 @@ def _newest(tables: Tables, node: Node, limit: int) -> list[Row]:
 
 def _run_data_tests(tables: Tables, project: Project, nodes: Sequence[Node]) -> list[Step]:
     """Runs the data tests, the tests of keys and the look-ahead check, going on past a failure."""
-    nodes, steps = [node for node in nodes if not node.is_unit_test], []
+    nodes = [node for node in nodes if not node.is_unit_test]
+    steps = []
     for node in with_ancestors(nodes):
         tables.refresh(node)
     for node in nodes:

@@ -25,7 +25,8 @@ class Inputs:
 
 def column_inputs(node: Node, columns_of: Columns) -> dict[str, Inputs]:
     """Traces each column of a SQL model to its parents' columns."""
-    definition, columns = node.definition, columns_of(node.name)
+    definition = node.definition
+    columns = columns_of(node.name)
     parents = [*definition.refs, *definition.sources]
     schema: dict = {}
     for parent in parents:

@@ -24,7 +24,8 @@ def trace(project: Project, options: BuildOptions, name: str, column: str | None
 
 class _Tracer:
     def __init__(self, con: Connection, empty: EmptyWarehouse) -> None:
-        self._con, self._graph = con, empty.graph
+        self._con = con
+        self._graph = empty.graph
         self._columns = cache(lambda name: list(empty.relation(name).types))
         self._inputs = cache(lambda name: column_inputs(self._graph.nodes[name], self._columns))
 
@@ -53,12 +54,14 @@ class _Tracer:
             yield f"{'  ' * depth}{_label(place)}{'' if '.' in name else ' (as above)'}"
             return
         seen.add(place)
-        definition, doubt = self._graph.nodes[name].definition, None
+        definition = self._graph.nodes[name].definition
+        doubt = None
         if column is None or column == "*":
             parents: list[Place] = [(parent, column) for parent in (*definition.refs, *definition.sources)]
         else:
             inputs = self._inputs(name)[self._spelt(name, column)]
-            parents, doubt = list(inputs.columns), inputs.doubt
+            parents = list(inputs.columns)
+            doubt = inputs.doubt
         yield f"{'  ' * depth}{_label(place)}{f' (not sure: {doubt})' if doubt else ''}"
         for parent in parents:
             yield from self._upstream(parent, depth + 1, seen)

@@ -27,8 +27,10 @@ def changes_of(ledger: Ledger, name: str) -> list[tuple[Node, datetime]]:
 
 def history(project: Project, target: str, name: str) -> Iterator[Row]:
     with connect(project, read_only=True) as con:
-        changes = changes_of(ledger := Ledger(con, target), name)
-        is_live, is_pinned = name.lower() in ledger.live(), name.lower() in ledger.pins()
+        ledger = Ledger(con, target)
+        changes = changes_of(ledger, name)
+        is_live = name.lower() in ledger.live()
+        is_pinned = name.lower() in ledger.pins()
     for n, (node, live_at) in enumerate(changes, 1):
         state = ("live, pinned" if is_pinned else "live") if is_live and n == 1 else ""
         change = _what_changed(node, changes[n][0]) if n < len(changes) else "created"
@@ -85,7 +87,9 @@ def sql_diff(old: Node, new: Node) -> str:
 def data_diff(tables: Tables, old: Node, new: Node) -> Iterator[str]:
     """Describes how two versions' rows differ. Both are built over today's data."""
     refresh(tables, [old, new])
-    con, before, after = tables.con, tables.relation(old), tables.relation(new)
+    con = tables.con
+    before = tables.relation(old)
+    after = tables.relation(new)
     sizes = [scalar(con, f"select count(*) from {side.name}") for side in (before, after)]
     yield f"Rows: {sizes[0]:,} -> {sizes[1]:,}"
     yield from (f"Column removed: {column}" for column in before.types if column not in after.types)
@@ -120,7 +124,8 @@ def _is_keyed(con: Connection, relation: Relation) -> bool:
 def roll_back(project: Project, options: BuildOptions, name: str, version: str | None) -> Node:
     """Pins the version's SQL and builds it over the newest data. The file is not touched."""
     with _then_building(project, options) as ledger:
-        ledger.pin(node := find_version(ledger, name, version))
+        node = find_version(ledger, name, version)
+        ledger.pin(node)
     return node
 
 
