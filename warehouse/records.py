@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 class TrainedMeter(NamedTuple):
@@ -53,8 +56,51 @@ class IssuedForecast(NamedTuple):
     unfloored_p10: list[float] | None = None
     unfloored_p90: list[float] | None = None
     missing_features: str | None = None
+    expected_kwh: list[float] | None = None
+    day_starts_at: datetime | None = None
+    day_p10: float | None = None
+    day_p90: float | None = None
+    day_peak_kw: float | None = None
+    day_peak_p10_kw: float | None = None
+    day_peak_p90_kw: float | None = None
     notes: Sequence[str] = ()
     """What its estimators had to say. These go in the job's record."""
+
+
+class IssuedGroup(NamedTuple):
+    group_id: str
+    origin: datetime
+    members: list[str]
+    p10: list[float]
+    p90: list[float]
+    day_starts_at: datetime | None = None
+    day_p10: float | None = None
+    day_p90: float | None = None
+    day_peak_kw: float | None = None
+    day_peak_p10_kw: float | None = None
+    day_peak_p90_kw: float | None = None
+
+
+class Paths(NamedTuple):
+    meter_id: str
+    origin: datetime
+    kwh: "NDArray"
+    """By step and path."""
+
+
+class Quantile(NamedTuple):
+    meter_id: str
+    origin: datetime
+    quantile: float
+    kwh: list[float]
+
+
+class Samples(NamedTuple):
+    """What a job keeps of its sample paths, beside the figures in its forecasts."""
+
+    groups: list[IssuedGroup]
+    paths: list[Paths]
+    quantiles: list[Quantile]
 
 
 class JobEvent(NamedTuple):

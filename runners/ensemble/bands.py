@@ -49,6 +49,14 @@ class Spread:
             np.where(chosen[:, None], self.above, other.above),
         )
 
+    @classmethod
+    def joined(cls, spreads: Sequence["Spread"]) -> Self:
+        return cls(
+            np.concatenate([spread.kwh for spread in spreads]),
+            np.concatenate([spread.below for spread in spreads]),
+            np.concatenate([spread.above for spread in spreads]),
+        )
+
     def at(self, origins: np.ndarray | slice) -> "Spread":
         return Spread(self.kwh[origins], self.below[origins], self.above[origins])
 
@@ -93,7 +101,7 @@ class Band:
     def damped(self, trust: float) -> Self:
         """Moves the factors towards 1, all the way for a trust of 0, and makes both sides equal.
 
-        It is for a spread with a skew of its own, where a further lean would bias expected_kwh.
+        It is for a spread with a skew of its own, where a further lean would bias the mean.
         """
         # A season of light use says little about the next, so the band is never narrowed by over a third.
         sizes = np.maximum(np.multiply(self.below, self.above) ** (trust / 2), 2 / 3).tolist()

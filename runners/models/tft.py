@@ -88,7 +88,8 @@ class Tft(Deep):
     def predict(self, panel: Panel, origins: Rows) -> Forecast:
         # The network's quantiles can cross.
         quantiles = np.sort(self.outputs(Inputs(panel), origins), axis=2)
-        return Forecast(*(quantiles[..., QUANTILES.index(share)] for share in (0.5, 0.1, 0.9)))
+        median, p10, p90 = (quantiles[..., QUANTILES.index(share)] for share in (0.5, 0.1, 0.9))
+        return Forecast(median, p10, p90)
 
     def _is_category(self) -> np.ndarray:
         return np.isfinite(self.arrays["levels"][:, 0])

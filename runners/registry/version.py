@@ -12,8 +12,9 @@ from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
-from runners.ensemble.bands import VOLATILITY_DAYS, Band
+from runners.ensemble.bands import Band
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, Blend
+from runners.ensemble.departures import PAST_DAYS
 from runners.members import Files, Member, checked_forecast, earliest_member, features_read, limited_threads
 from runners.models.base import Forecast, Model
 from runners.models.catalogue import BASELINES, estimator_class, estimator_names, make_estimator
@@ -67,7 +68,7 @@ class ModelVersion:
     @property
     def context(self) -> timedelta:
         """How much history a live panel needs."""
-        return timedelta(days=1 + max(VOLATILITY_DAYS, *(m.context_days for m in self.members.values())))
+        return timedelta(days=1 + max(PAST_DAYS + 1, *(m.context_days for m in self.members.values())))
 
     def new_weather(self, session: Session) -> FeatureSet:
         """Gives the shipped weather features that a member would read, and that came after training."""

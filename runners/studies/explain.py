@@ -16,10 +16,13 @@ import polars.selectors as cs
 
 from runners.ensemble.bands import overdue_steps, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, blended, history_days, limits, never_negative
+from runners.ensemble.departures import Departures, clock_slots
+from runners.ensemble.quantiles import Distribution, Tails
 from runners.frames import meters_per_batch, read_panel
 from runners.members import features_read
 from runners.models.parts.importances import LOAD_HISTORY
 from runners.panel import Panel, Rows, Values, matrix
+from runners.registry.recent_errors import RecentErrors
 from runners.registry.version import ModelVersion, load_version
 from runners.workers import cores
 from warehouse.batches import batched
@@ -60,23 +63,26 @@ def explain(project: Project, meter_id: str, as_of: datetime | None = None) -> E
         # Estimators may read is_workday from the series, which follows the feature of that name.
         features = features_read(version.features, version.members.values(), also=["is_workday"])
         panel = read_panel(session, features, [meter_id], version.context + timedelta(weeks=WEEKS, hours=2))
+        recent_errors = RecentErrors(session, meters.filter(meter_id=meter_id))
         # The mixtures share pairs as meters do.
         unpaired = features.only([each.name for each in features.features if each.grain != "pair"])
         own = unpaired if features.shares_pairs else features
         batch = meters_per_batch(own, session.grid, version.context, meters, budget=10_000_000)
     if not panel.meters.height:
         raise MetercastError(f"{meter_id} has no usable reading, so it has no forecast.")
-    return attribute(version, panel, batch)
+    return attribute(version, panel, batch, recent_errors.scales(panel)[0])
 
 
-def attribute(version: ModelVersion, panel: Panel, batch: int) -> Explanation:
+def attribute(version: ModelVersion, panel: Panel, batch: int, band_scale: float = 1.0) -> Explanation:
     """Explains the forecast from the last origin of a panel of one meter."""
     origin = panel.series.height - panel.horizon
     is_costly = any(version.members[name].costly for name in _members(version, panel))
     earlier = _earlier_origins(panel, origin)[: _COSTLY_WEEKS if is_costly else WEEKS]
     features = [each for each in version.features.features if each.name in panel.features(each.grain)]
     inputs = [LOAD_HISTORY, *(feature.name for feature in features)]
-    rng, orders, mixtures = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    orders = []
+    mixtures = []
     for reference in earlier:
         order = rng.permutation(len(inputs))
         # An order and its reverse share out what any two inputs do together exactly.
@@ -84,7 +90,7 @@ def attribute(version: ModelVersion, panel: Panel, batch: int) -> Explanation:
             orders.append(turns)
             for swapped in range(len(inputs) + 1):
                 mixtures.append(dict(zip(inputs, np.where(turns < swapped, origin, reference), strict=True)))
-    parts = [_totals(version, panel, some) for some in batched(mixtures, batch)]
+    parts = [_totals(version, panel, some, band_scale) for some in batched(mixtures, batch)]
     totals = np.concatenate(parts).reshape(len(orders), -1)
     effects = np.take_along_axis(np.diff(totals, axis=1), np.array(orders), axis=1).mean(axis=0)
 
@@ -106,7 +112,8 @@ def attribute(version: ModelVersion, panel: Panel, batch: int) -> Explanation:
 
 def _earlier_origins(panel: Panel, origin: int) -> list[int]:
     """The same local time in earlier weeks, newest first. For a meter too new for that, on earlier days."""
-    clock, known = panel.series["local_step"].to_numpy()[:origin], panel.known_after()[0]
+    clock = panel.series["local_step"].to_numpy()[:origin]
+    known = panel.known_after()[0]
     now = panel.series["local_step"][origin]
     for days, history in ((7, SHORT_HISTORY_DAYS * panel.steps_per_day), (1, 0)):
         wanted = now - np.arange(1, WEEKS + 1) * days * panel.steps_per_day
@@ -122,12 +129,13 @@ def _members(version: ModelVersion, panel: Panel) -> set[str]:
     return version.members_for(panel.meter_ids[0], history_days(panel, panel.last_origins())[0])
 
 
-def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture]) -> Values:
-    """The served forecast's energy over the horizon, for each mixture."""
+def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture], band_scale: float) -> Values:
+    """The served forecast's expected kWh over the horizon, for each mixture. All get today's tails."""
     mixed = _mixed(
         panel, mixtures, version.context.days * panel.steps_per_day + panel.known_after().max() - 1
     )
-    origins, meter_id = mixed.last_origins(), panel.meter_ids[0]
+    origins = mixed.last_origins()
+    meter_id = panel.meter_ids[0]
     predictors = {name: version.predictor(name, meter_id) for name in _members(version, panel)}
     forecasts = {name: predict(mixed, origins, threads=cores()) for name, predict in predictors.items()}
     spread = blended(
@@ -138,8 +146,11 @@ def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture]) ->
         history_days(mixed, origins),
         overdue_steps(mixed, origins),
     )
-    kwh = limits(spread, np.ones(origins.size, np.float32), never_negative(mixed, origins))["kwh"]
-    return kwh.sum(axis=1, dtype=np.float64)
+    floored = never_negative(mixed, origins)
+    steps = limits(spread, np.full(origins.size, band_scale, np.float32), floored)
+    today = panel.last_origins()
+    tails = Tails.of(Departures.before(panel, today), clock_slots(panel, today))
+    return Distribution(steps, floored, tails).mean().sum(axis=1, dtype=np.float64)
 
 
 def _mixed(panel: Panel, mixtures: Sequence[Mixture], reach: int) -> Panel:

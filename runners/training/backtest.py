@@ -8,7 +8,11 @@ import polars as pl
 
 from runners.ensemble.bands import overdue_steps, replayed_scales, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, Blend, blended, history_days, limits, never_negative
+from runners.ensemble.departures import Departures, clock_slots
+from runners.ensemble.paths import sample
+from runners.ensemble.quantiles import Distribution, Tails
 from runners.ensemble.selection import MeterForecasts
+from runners.ensemble.totals import GroupSums
 from runners.ensemble.weights import ENSEMBLE
 from runners.members import NOT_FINITE, features_read, is_finite, part
 from runners.models.catalogue import BASELINES
@@ -65,8 +69,13 @@ def backtest_batch(
     return list(meters.values())
 
 
-def backtest_rows(meter: MeterForecasts, blends: Mapping[str, Blend]) -> pl.DataFrame:
-    """Gives one row per blend and test origin, with kwh, p10 and p90 as arrays."""
+def backtest_rows(
+    meter: MeterForecasts, blends: Mapping[str, Blend], groups: GroupSums, is_sampled: np.ndarray
+) -> pl.DataFrame:
+    """Gives one row per blend and test origin, with its steps as arrays.
+
+    The ensemble's paths from the origins that are sampled are added to `groups`.
+    """
     panel = meter.panel
     origins = meter.test
     actual = panel.column("actual_kwh")[panel.step_rows(origins)]
@@ -74,14 +83,24 @@ def backtest_rows(meter: MeterForecasts, blends: Mapping[str, Blend]) -> pl.Data
     days = history_days(panel, origins)
     overdue = overdue_steps(panel, origins) + meter.usual_overdue
     floored = never_negative(panel, origins)
+    # Tails change slowly, so each week's origins share those of its first.
+    weeks = (origins - origins[0]) // (7 * panel.steps_per_day)
+    _, firsts, week_of = np.unique(weeks, return_index=True, return_inverse=True)
+    tails = Tails.of(Departures.before(panel, origins[firsts]), clock_slots(panel, origins), week_of)
     frames = []
     for name in dict.fromkeys([*blends, ENSEMBLE]):
         if name == ENSEMBLE:
             spread = blended(meter.tested, meter.members, blends.get(name), usual, days, overdue)
         else:
             spread = blends[name].spread(meter.tested, meter.members, usual, overdue)
-        frame = pl.DataFrame(limits(spread, replayed_scales(panel, origins, spread.misses(actual)), floored))
+        steps = limits(spread, replayed_scales(panel, origins, spread.misses(actual)), floored)
+        frame = pl.DataFrame({**steps, "expected_kwh": Distribution(steps, floored, tails).mean()})
         frames.append(frame.with_columns(model=pl.lit(name), origin=panel.series["ts"].gather(origins)))
+        if name == ENSEMBLE and groups.counts(meter.meter_id) and is_sampled.any():
+            sampled = {column: kwh[is_sampled] for column, kwh in steps.items()}
+            _, paths = sample(panel, origins[is_sampled], sampled, floored[is_sampled])
+            for origin, own in zip(panel.series["ts"].gather(origins[is_sampled]), paths, strict=True):
+                groups.add(meter.meter_id, origin, own)
     return pl.concat(frames).with_columns(meter_id=pl.lit(meter.meter_id))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -30,6 +30,9 @@ _MOST_VALIDATION_ORIGINS = 1800
 _FEWEST_VALIDATION_ORIGINS = 150
 _COSTLY_ORIGINS = 160
 _FEWEST_TEST_ORIGINS = 50
+_SAMPLED_VALUES = 200_000
+_MOST_SAMPLED_ORIGINS = 100
+_FEWEST_SAMPLED_ORIGINS = 4
 _RENAMED = {"network": "pretrained", "meter_network": "fine_tuned"}
 """Names that a project file may still hold, each with the estimator that took its place."""
 
@@ -65,12 +68,23 @@ class Plan:
     backtest_every: int
     rhythms: pl.DataFrame
     """Of the meters whose readings come later than their sources declare."""
+    groups: Mapping[str, Sequence[str]]
     backtest_only: bool = False
     """A study: nothing is fitted on all data, and no estimator is saved."""
 
     @property
     def is_large(self) -> bool:
         return self.meters.height > LARGE_FLEET
+
+    @cached_property
+    def sample_every(self) -> int:
+        """Every how many origins the backtest makes sample paths, from which groups get their bands."""
+        summed = max(1, sum(map(len, self.groups.values())))
+        wanted = min(
+            _MOST_SAMPLED_ORIGINS, max(_FEWEST_SAMPLED_ORIGINS, _SAMPLED_VALUES // (summed * self.grid.steps))
+        )
+        origins = (self.split.test_until - self.split.test_from) // timedelta(seconds=self.grid.resolution)
+        return self.backtest_every * stride(origins // self.backtest_every, wanted)
 
     def describe(self, project: Project) -> str:
         split = self.split
@@ -133,7 +147,17 @@ def plan_for(
     batches = other_batches(meter_ids, pool, meters, inputs, grid, split)
     strides = thinning(split, grid, meters, members)
     return Plan(
-        recipe, members, features, grid, split, meters, pool, batches, *strides, session.store.rhythms()
+        recipe,
+        members,
+        features,
+        grid,
+        split,
+        meters,
+        pool,
+        batches,
+        *strides,
+        session.store.rhythms(),
+        session.store.groups(),
     )
 
 

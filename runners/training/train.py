@@ -11,6 +11,7 @@ import polars as pl
 
 from runners.ensemble.blending import FALLBACK, Blend, days_needed, history_days
 from runners.ensemble.selection import FleetPrior, MeterForecasts, choose_blends, fleet_prior
+from runners.ensemble.totals import GroupSums, band
 from runners.ensemble.weights import ENSEMBLE
 from runners.frames import load_panel
 from runners.models.catalogue import BASELINES
@@ -58,6 +59,7 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
     for name in pooled.keys() - set(BASELINES):
         result.diagnostics[POOL, name] = pooled[name].diagnostics
         version.save_files(name, POOL, {} if plan.backtest_only else pooled[name].files[-1])
+    groups = GroupSums(plan.groups)
     fleet = None
     done = 0
     # One batch's backtest is written while the workers forecast the next.
@@ -69,10 +71,15 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
             fleet = fleet or fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large)
             usable = [meter for meter in meters if set(BASELINES) <= meter.tested.keys()]
             selected = [(meter, _select(plan, meter, fleet, result)) for meter in usable]
-            start(partial(_stage_backtests, selected, version.staged_backtest, f"{done:07}.parquet"))
+            start(
+                partial(
+                    _stage_backtests, plan, selected, groups, version.staged_backtest, f"{done:07}.parquet"
+                )
+            )
             if not plan.backtest_only:
                 fit_per_meter(result, panel, split, workers)
             done += len(batch)
+    _stage_groups(groups, version.staged_backtest)
     result.version = replace(version, cold_start=fleet.cold_start if fleet else None)
     result.version.save_manifest()
     return result
@@ -130,17 +137,40 @@ def _select(plan: Plan, meter: MeterForecasts, fleet: FleetPrior, result: Traini
 
 
 def _stage_backtests(
-    selected: Sequence[tuple[MeterForecasts, dict[str, Blend]]], staging: Path, name: str
+    plan: Plan,
+    selected: Sequence[tuple[MeterForecasts, dict[str, Blend]]],
+    groups: GroupSums,
+    staging: Path,
+    name: str,
 ) -> None:
-    tested = [(meter, blends) for meter, blends in selected if meter.test.size]
-    if not tested:
-        return
-    backtested = [backtest_rows(meter, blends) for meter, blends in tested]
-    for table, frames in (("backtested", backtested), ("actuals", [_actuals(meter) for meter, _ in tested])):
-        # Through memory, because Polars does not report a full disk as an OSError.
-        content = io.BytesIO()
-        pl.concat(frames, rechunk=True).write_parquet(content, compression="lz4")
-        write_atomically(staging / table / name, content.getvalue())
+    backtested = []
+    actuals = []
+    for meter, blends in selected:
+        if meter.test.size:
+            since = meter.panel.seconds()[meter.test] - int(plan.split.test_from.timestamp())
+            is_sampled = since // plan.grid.resolution % plan.sample_every == 0
+            backtested.append(backtest_rows(meter, blends, groups, is_sampled))
+            actuals.append(_actuals(meter))
+    if backtested:
+        _stage(pl.concat(backtested, rechunk=True), staging / "backtested" / name)
+        _stage(pl.concat(actuals, rechunk=True), staging / "actuals" / name)
+
+
+def _stage_groups(groups: GroupSums, staging: Path) -> None:
+    rows = []
+    for group in groups.whole():
+        p10, p90 = band(group.paths)
+        rows.append((group.group_id, group.origin, group.members, p10.tolist(), p90.tolist()))
+    if rows:
+        frame = pl.DataFrame(rows, ["group_id", "origin", "members", "p10", "p90"], orient="row")
+        _stage(frame, staging / "backtested_groups" / "all.parquet")
+
+
+def _stage(rows: pl.DataFrame, path: Path) -> None:
+    # Through memory, because Polars does not report a full disk as an OSError.
+    content = io.BytesIO()
+    rows.write_parquet(content, compression="lz4")
+    write_atomically(path, content.getvalue())
 
 
 def _actuals(meter: MeterForecasts) -> pl.DataFrame:

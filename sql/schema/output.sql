@@ -69,6 +69,16 @@ create table if not exists output.backtested (
     resolution_seconds integer not null,
     kwh float[] not null,
     p10 float[] not null,
+    p90 float[] not null,
+    expected_kwh float[]
+);
+
+-- One row per group and one of a sample of that backtest's origins: the band of its meters' summed paths.
+create table if not exists output.backtested_groups (
+    group_id varchar not null,
+    origin timestamptz not null,
+    members varchar[] not null,
+    p10 float[] not null,
     p90 float[] not null
 );
 
@@ -104,7 +114,49 @@ create table if not exists output.issued (
     unfloored_p10 float[],
     unfloored_p90 float[],
     -- The known-ahead features that had run out, if any.
-    missing_features varchar
+    missing_features varchar,
+    -- The mean of each step.
+    expected_kwh float[],
+    -- From the sample paths, for the span of day_ahead if the horizon holds it: the band of its total, and the median
+    -- and band of its peak.
+    day_starts_at timestamptz,
+    day_p10 double,
+    day_p90 double,
+    day_peak_kw double,
+    day_peak_p10_kw double,
+    day_peak_p90_kw double
+);
+
+-- One row per group and origin, as last revised: the bands of the summed paths of `members`, which are sorted.
+create table if not exists output.issued_groups (
+    group_id varchar not null,
+    origin timestamptz not null,
+    members varchar[] not null,
+    p10 float[] not null,
+    p90 float[] not null,
+    day_starts_at timestamptz,
+    day_p10 double,
+    day_p90 double,
+    day_peak_kw double,
+    day_peak_p10_kw double,
+    day_peak_p90_kw double
+);
+
+-- One row per meter or group in path_subjects, origin and interval, with a list element per sample path. The paths are
+-- equally likely, and a path is the same draw for every meter. Those of the latest and the day-ahead forecasts are kept.
+create table if not exists output.paths (
+    meter_id varchar not null,
+    origin timestamptz not null,
+    ts timestamptz not null,
+    kwh float[] not null
+);
+
+-- One row per meter or group, origin of a latest forecast, and level in the project's `quantiles`.
+create table if not exists output.quantiles (
+    meter_id varchar not null,
+    origin timestamptz not null,
+    quantile double not null,
+    kwh float[] not null
 );
 
 -- One row per meter: the origin of its latest forecast. It may have later ones, made for a group or with --as-of.

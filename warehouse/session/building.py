@@ -13,7 +13,7 @@ from warehouse.store import deploy
 def build(project: Project, options: deploy.BuildOptions) -> deploy.BuildResult:
     """Loads the files, then builds and tests the SQL models and makes them live."""
     with connect(project) as con:
-        load_sources(con, project)
+        load_sources(con, project, full_refresh=options.full_refresh)
         with transaction(con):
             return deploy.build(con, project, options)
 

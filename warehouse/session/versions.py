@@ -44,12 +44,13 @@ class Versions:
         self._access.con.execute(statement("versions/add_model_features"), [run_id, names, versions])
 
     def replace_backtest(self, run_id: str, staged: Path) -> None:
-        """Makes the Parquet files in staged/backtested and staged/actuals the project's one backtest."""
+        """Makes the Parquet files in the folders under `staged` the project's one backtest."""
         about = {"run_id": run_id, "resolution_seconds": self._access.tables.grid.resolution}
-        for table, constants in (("backtested", about), ("actuals", {})):
+        for table, constants in (("backtested", about), ("backtested_groups", {}), ("actuals", {})):
             self._access.change(table, f"delete from output.{table}")
             # Escaped, because a project's path may hold characters that a glob gives a meaning to.
-            if files := [literal(glob.escape(str(path))) for path in sorted(staged.glob(f"{table}/*"))]:
+            files = [literal(glob.escape(str(path))) for path in sorted(staged.glob(f"{table}/*"))]
+            if files:
                 parquet = f"read_parquet([{', '.join(files)}], hive_partitioning = false)"
                 self._access.insert(table, parquet, constants)
 

@@ -20,7 +20,7 @@ newest as (
 -- Nor must the forecast of a meter that has been silent for over a week, which goes back to its newest reading.
 judged as (
     select
-        predicted.* exclude (notes),
+        predicted.* exclude (notes) replace (coalesce(predicted.expected_kwh::float[], predicted.kwh) as expected_kwh),
         case
             when not $1 then if(predicted.origin < newest.newest_present, 'hindsight', 'current')
             when list_contains($2::varchar[], predicted.meter_id) then 'hindsight'
@@ -48,6 +48,9 @@ where not exists (
         and judged.missing_features::varchar is not distinct from on_record.missing_features
         and list_max([
             abs(pair[1] - pair[2])
-            for pair in list_zip(judged.kwh || judged.p10 || judged.p90, on_record.kwh || on_record.p10 || on_record.p90)
+            for pair in list_zip(
+                judged.kwh || judged.p10 || judged.p90 || judged.expected_kwh,
+                on_record.kwh || on_record.p10 || on_record.p90 || on_record.expected_kwh
+            )
         ]) <= 1e-5 * greatest(list_max(on_record.p90), -list_min(on_record.p10))
 )

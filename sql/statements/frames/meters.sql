@@ -6,6 +6,7 @@ select
     meters.delay_seconds,
     meters.read_as,
     meters.station,
+    meters.timezone,
     serving.run_id,
     serving.is_pinned,
     serving.reviewed_at,
