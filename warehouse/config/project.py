@@ -21,6 +21,7 @@ from warehouse.config.sources import (
     TableSource,
     WeatherSource,
 )
+from warehouse.config.tariffs import Tariff, check_tables
 from warehouse.errors import MetercastError
 from warehouse.zones import time_zone
 
@@ -86,10 +87,16 @@ class ProjectFile(Section):
     tables: tuple[TableSource, ...] = ()
     closures: dict[Name, Closure] = Field(default_factory=dict)
     groups: dict[Name, Group] = Field(default_factory=dict)
+    tariffs: tuple[Tariff, ...] = ()
     vars: dict[str, Any] = Field(default_factory=dict)
     train: TrainSettings = TrainSettings()
     run: RunSettings = RunSettings()
     alerts: AlertSettings = AlertSettings()
+
+    @model_validator(mode="after")
+    def _tariffs_have_their_tables(self) -> Self:
+        check_tables(self.tariffs, self.tables)
+        return self
 
     @property
     def sources(self) -> list[FileSource]:

@@ -108,7 +108,7 @@ def build(
     if not is_unchanged:
         ledger.remember(chosen)
         if not (is_partial and live):
-            ledger.set_shipped(_shipped_state(con))
+            ledger.set_shipped(_shipped_state(con, project))
         versions = {node.version for node in live.values()}
         _switch(ledger, tables, [node for node in chosen if node.version not in versions], dropped)
         # Unit tests are not kept, so a project that has any is read anew by every build.
@@ -120,20 +120,20 @@ def build(
 
 
 def upgrade(con: Connection, project: Project) -> None:
-    """Builds the shipped SQL again after an upgrade of metercast, or when the data has new kinds of column.
+    """Builds the shipped SQL again after an upgrade, an edit of a tariff, or new kinds of column in the data.
 
     It opens a transaction of its own. The project's own SQL models stay as they were last built. If one of
     them does not work over the new SQL, the old SQL stays live.
     """
     ledger = Ledger(con)
     grid = Grid.of(project)
-    if project.folder == SHIPPED or ledger.has_shipped(_shipped_state(con)):
+    if project.folder == SHIPPED or ledger.has_shipped(_shipped_state(con, project)):
         return
     if Tables(con, grid).built_grid() != grid.seconds:
         return
     from warehouse.store.graph.loader import read_graph
 
-    say("The shipped SQL has changed, with this version of metercast or with new kinds of data. Building it.")
+    say("The shipped SQL has changed, with metercast, the tariffs or new kinds of data. Building it.")
     own = model_files(project.folder)
     held = {
         name: node for name, node in ledger.live().items() if name in own or not node.definition.is_shipped
@@ -147,8 +147,10 @@ def upgrade(con: Connection, project: Project) -> None:
         warn(f"{error}\nThe older SQL stays live. Fix this, then run `metercast build`.")
 
 
-def _shipped_state(con: Connection) -> str:
-    return digest(shipped_digest(), loaded_names(con))
+def _shipped_state(con: Connection, project: Project) -> str:
+    return digest(
+        shipped_digest(), loaded_names(con), [tariff.model_dump() for tariff in project.file.tariffs]
+    )
 
 
 def _files_state(con: Connection, project: Project, options: BuildOptions) -> str:

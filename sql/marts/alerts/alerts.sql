@@ -5,6 +5,10 @@
 with raised as (
     select * from {{ ref('peak_alerts') }}
     union all by name
+    select * from {{ ref('passed_alerts') }}
+    union all by name
+    select * from {{ ref('closed_alerts') }}
+    union all by name
     select * from {{ ref('baseload_alerts') }}
     union all by name
     select * from {{ ref('use_alerts') }}
@@ -48,13 +52,18 @@ listed as (
         raised.peak_limit_kw,
         raised.excess_kwh,
         status.is_stale,
-        raised.message,
+        raised.message || coalesce(
+            printf(' That %s %s %.2f.', if(raised.cost < 0, 'saves', if(raised.chance is null, 'costs', 'would cost')), raised.currency, abs(raised.cost)),
+            ''
+        ) as message,
         md5(concat_ws(' ', raised.meter_id, raised.kind, coalesce(raised.occasion, epoch(raised.ts)::varchar)))[:12]
             as alert_id,
         coalesce(
             raised.is_open,
-            if(raised.kind = 'peak', raised.ends_at > status.checked_at, epoch(raised.ends_at) > status.newest - 86400)
-        ) as is_open
+            if(raised.chance is not null, raised.ends_at > status.checked_at, epoch(raised.ends_at) > status.newest - 86400)
+        ) as is_open,
+        raised.cost,
+        raised.currency
     from raised
     inner join status on raised.meter_id = status.meter_id
     where coalesce(epoch(raised.ends_at) > status.newest - {{ var('alert_days', 30) * 86400 }}, true)

@@ -11,12 +11,16 @@ with hours as (
         sum(readings.kwh) filter (where calendar.local_date >= rises.starts_on) as used_kwh,
         count(*) filter (where calendar.local_date >= rises.starts_on) / subjects.members as intervals,
         median(readings.kwh) filter (where calendar.local_date < rises.starts_on) as usual_kwh,
-        used_kwh - intervals * subjects.members * usual_kwh as excess_kwh
+        used_kwh - intervals * subjects.members * usual_kwh as excess_kwh,
+        avg(prices.per_kwh) filter (where calendar.local_date >= rises.starts_on) as per_kwh,
+        count(*) filter (where calendar.local_date >= rises.starts_on and prices.per_kwh is null) = 0 as is_priced,
+        list(distinct prices.currency) filter (where calendar.local_date >= rises.starts_on) as currencies
     from {{ ref('baseload_rises') }} as rises
     inner join {{ ref('alert_subjects') }} as subjects on rises.meter_id = subjects.meter_id
     inner join {{ ref('calendar') }} as calendar
         on subjects.member_id = calendar.meter_id and rises.starts_on - 28 <= calendar.local_date
     inner join {{ ref('readings') }} as readings on calendar.meter_id = readings.meter_id and calendar.ts = readings.ts
+    left join {{ ref('interval_prices') }} as prices on calendar.meter_id = prices.meter_id and calendar.ts = prices.ts
     where rises.ends_on is null and readings.kwh is not null
     group by
         rises.meter_id, rises.starts_on, subjects.member_id, subjects.members, calendar.is_workday, calendar.local_hour
@@ -29,7 +33,10 @@ by_hour as (
         rises.reference_kw,
         rises.night_kw,
         sum(hours.excess_kwh) as excess_kwh,
-        sum(hours.intervals) / {{ var('steps_per_hour') }} * (rises.mean_kw - rises.reference_kw) as full_kwh
+        sum(hours.intervals) / {{ var('steps_per_hour') }} * (rises.mean_kw - rises.reference_kw) as full_kwh,
+        weighted_avg(hours.per_kwh, hours.intervals) as per_kwh,
+        bool_and(hours.is_priced) as is_priced,
+        flatten(list(hours.currencies)) as currencies
     from hours
     inner join {{ ref('baseload_rises') }} as rises using (meter_id, starts_on)
     group by hours.meter_id, hours.starts_on, rises.reference_kw, rises.night_kw, rises.mean_kw, hours.local_hour
@@ -42,7 +49,9 @@ costs as (
         starts_on,
         reference_kw,
         night_kw,
-        sum(if(excess_kwh > full_kwh / 2, least(excess_kwh, full_kwh), 0)) as excess_kwh
+        sum(if(excess_kwh > full_kwh / 2, least(excess_kwh, full_kwh), 0)) as excess_kwh,
+        weighted_avg(per_kwh, if(by_hour.excess_kwh > full_kwh / 2, least(by_hour.excess_kwh, full_kwh), 0)) as per_kwh,
+        if(bool_and(is_priced) and list_unique(flatten(list(currencies))) = 1, max(currencies[1]), null) as currency
     from by_hour
     group by all
 ),
@@ -68,6 +77,8 @@ layers as (
         dated.starts_on,
         dated.ts,
         dated.reference_kw,
+        dated.per_kwh,
+        dated.currency,
         least(dated.night_kw, lead(dated.reference_kw) over by_date) as night_kw,
         shares.own_share,
         shares.own_share * greatest(dated.excess_kwh - coalesce(max(dated.excess_kwh) over later, 0), 0) as excess_kwh
@@ -84,6 +95,8 @@ select
     starts_on::varchar as occasion,
     ts,
     excess_kwh,
+    if(currency is null or excess_kwh = 0, null, excess_kwh * per_kwh) as cost,
+    currency,
     true as is_open,
     printf(
         'Night load rose from %.1f kW to %.1f kW on %s. That is %.0f kWh extra so far%s.',

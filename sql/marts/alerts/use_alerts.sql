@@ -10,10 +10,14 @@ with compared as (
         sum(forecasts.kwh) as kwh,
         sum(forecasts.p10) as p10,
         sum(forecasts.p90) as p90,
-        sum(forecasts.actual_kwh) as actual_kwh
+        sum(forecasts.actual_kwh) as actual_kwh,
+        {{ money(energy_cost('forecasts.actual_kwh') ~ ' - ' ~ energy_cost('forecasts.kwh')) }} as cost,
+        {{ one_currency() }} as currency
     from {{ ref('forecast_vs_actual') }} as forecasts
     inner join {{ source('meters') }} as clocks on forecasts.meter_id = clocks.meter_id
     inner join {{ ref('alert_subjects') }} as subjects on forecasts.meter_id = subjects.member_id
+    left join {{ ref('interval_prices') }} as prices
+        on forecasts.meter_id = prices.meter_id and forecasts.ts = prices.ts and subjects.commodity != 'generation'
     where
         forecasts.ts >= {{ plus_seconds('clocks.as_of', -(var('alert_days', 30) + 7) * 86400) }}
         and forecasts.quality != 'spread'
@@ -25,6 +29,8 @@ outside as (
     select
         meter_id,
         ts,
+        cost,
+        currency,
         actual_kwh - kwh as excess_kwh,
         if(excess_kwh > 0, 'high_use', 'low_use') as kind,
         {{ band_miss('actual_kwh', 'kwh', 'p10', 'p90') }} as miss,
@@ -47,7 +53,9 @@ notable as (
         kind,
         min(ts) as ts,
         {{ plus_seconds('max(ts)', var('resolution_seconds')) }} as ends_at,
-        sum(excess_kwh) as excess_kwh
+        sum(excess_kwh) as excess_kwh,
+        {{ money('cost', 'spells.currency') }} as cost,
+        {{ one_currency('spells.currency') }} as currency
     from spells
     group by meter_id, kind, spell
     having
@@ -61,6 +69,8 @@ select
     ts,
     ends_at,
     shared.excess_kwh * own_share as excess_kwh,
+    cost * own_share as cost,
+    currency,
     printf(
         'Used %.1f kWh %s than forecast in %g h%s.',
         abs(shared.excess_kwh * own_share), if(kind = 'high_use', 'more', 'less'), (epoch(ends_at) - epoch(ts)) / 3600,

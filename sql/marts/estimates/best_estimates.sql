@@ -1,5 +1,10 @@
 -- One row per meter and interval, to the end of its latest forecast: the reading, else a fill, else the forecast.
-{{ config(materialized='view', lookback='0h', published=false) }}
+{{ config(
+    materialized='view',
+    lookback='0h',
+    unique_key=['meter_id', 'ts'],
+    partition_by={'field': 'ts', 'granularity': 'month'}
+) }}
 
 with past as (
     select

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from warehouse.config.project import Project
+from warehouse.config.tariffs import as_variable
 from warehouse.database import Connection, statement
 from warehouse.errors import UsageError
 from warehouse.store.facts import Grid, has_readings
@@ -29,6 +30,7 @@ def variables(con: Connection, project: Project, overrides: Mapping[str, Any]) -
         "stale_after_seconds": int(project.file.run.stale_after.total_seconds()),
         "is_simulated": project.settings.simulated,
         "day_ahead_hour": project.file.run.day_ahead_hour,
+        "declared_tariffs": as_variable(project.file.tariffs, project.file.tables),
     }
     given = {**project.file.vars, **overrides}
     taken = given.keys() & built_in.keys()
