@@ -1,10 +1,9 @@
-"""How well `baseload` and `peak` alerts work on the Cambridge buildings.
+"""How well `baseload` alerts work on the Cambridge buildings.
 
 python -m benchmarks.alerts baseload --year 2019
-python -m benchmarks.alerts peak --year 2019
 """
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,25 +25,6 @@ meter = "meter"
 time = "time"
 value = "kwh"
 unit = "kWh"
-"""
-PEAK_CHANCES = """
-with days as (
-    select meter_id, origin, local_date, max(actual_kwh) as peak_kwh
-    from {{ ref('backtests') }} inner join {{ ref('calendar') }} using (meter_id, ts)
-    where model = 'ensemble'
-    group by all having count(actual_kwh) >= 23
-),
-limits as (
-    select meter_id, unnest(quantile_cont(peak_kwh, [0.7, 0.8, 0.9, 0.95, 0.99])) as limit_kwh
-    from days group by meter_id
-)
-select max({{ chance_above('limit_kwh') }}) as chance, any_value(peak_kwh > limit_kwh) as passed
-from {{ ref('backtests') }}
-inner join {{ ref('calendar') }} using (meter_id, ts)
-inner join days using (meter_id, origin, local_date)
-inner join limits using (meter_id)
-where model = 'ensemble'
-group by meter_id, origin, local_date, limit_kwh
 """
 year_option = click.option("--year", default=2019, show_default=True)
 
@@ -112,33 +92,6 @@ def baseload(data: Path, year: int) -> None:
     }
     total = faulty["meter"].n_unique()
     click.echo(f"Raised by a quarter: {len(found) / total:.1%} of {total} trials reported within five days.")
-
-
-@main.command()
-@data_option
-@year_option
-@click.option("--meters", default=8, show_default=True)
-@click.option("--models", default="linear", show_default=True)
-def peak(data: Path, year: int, meters: int, models: str) -> None:
-    """Sets each day's chance of passing a limit beside how often it was passed, over a backtest."""
-    readings = read_cambridge(data, year)
-    chosen = readings["meter"].unique(maintain_order=True)[:meters].to_list()
-    readings = readings.filter(
-        pl.col("meter").is_in(chosen), pl.col("time") >= datetime(year - 1, 1, 1, tzinfo=UTC)
-    )
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        write_project(folder, readings, f"[train]\ntest_from = {year}-01-01\n", "48h")
-        (folder / "sql").mkdir()
-        (folder / "sql" / "peak_chances.sql").write_text(PEAK_CHANCES)
-        metercast(folder, "build", "--no-check")
-        metercast(folder, "train", "--workers", 1, "--models", models, "--backtest-every", 25)
-        bins = (
-            "select len([x for x in [0.1, 0.25, 0.5, 0.75] if chance >= x]) as bin, count(*) as days,"
-            " avg(chance) as said, avg(passed::int) as passed from peak_chances group by bin order by bin"
-        )
-        for row in query(folder, bins):
-            click.echo("{days:>6} days: said {said:.1%}, passed on {passed:.1%}".format(**row))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,3 @@
-{# For a forecast's lists: whether its steps' medians add up to over 2% more or less than their means do. #}
-{% macro is_skewed() -%}
-    0.3 * abs(list_sum(p10) + list_sum(p90) - 2 * list_sum(kwh)) > 0.02 * abs(list_sum(kwh))
-{%- endmacro %}
-
-{# The value of a step that totals add up. Where medians would bias them, it is the mean by Swanson's rule. #}
-{% macro expected_kwh() -%}
-    if(is_skewed, 0.3 * p10 + 0.4 * kwh + 0.3 * p90, kwh)
-{%- endmacro %}
-
 {# How old the newest reading was at the origin. #}
 {% macro reading_age_hours() -%}
     (epoch(origin) - epoch(readings_until)) / 3600

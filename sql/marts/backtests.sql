@@ -4,8 +4,7 @@
 -- Values keep six digits of their forecast's largest. Further digits are noise, and do not compress.
 with forecasts as (
     select
-        *,
-        {{ is_skewed() }} as is_skewed,
+        * replace (coalesce(expected_kwh, kwh) as expected_kwh),
         10 ** greatest(5 - floor(log10(greatest(list_max(p90), -list_min(p10), 1e-6)::double)), 0) as scale
     from {{ source('output', 'backtested') }}
 ),
@@ -17,21 +16,15 @@ steps as (
         model,
         origin,
         resolution_seconds,
-        generate_subscripts(kwh, 1)::integer as step,
-        {%- for column in ('kwh', 'p10', 'p90') %}
+        {%- for column in ('kwh', 'p10', 'p90', 'expected_kwh') %}
         round(unnest({{ column }}) * scale) / scale as {{ column }},
         {%- endfor %}
-        is_skewed,
-        scale
+        generate_subscripts(forecasts.kwh, 1)::integer as step
     from forecasts
 ),
 
 placed as (
-    select
-        *,
-        {{ plus_seconds('origin', '(step - 1) * resolution_seconds') }} as ts,
-        round({{ expected_kwh() }} * scale) / scale as expected_kwh
-    from steps
+    select *, {{ plus_seconds('origin', '(step - 1) * resolution_seconds') }} as ts from steps
 )
 
 select

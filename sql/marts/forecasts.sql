@@ -11,9 +11,9 @@ select
     if(method = 'baseline', 'baseline', 'ensemble') as model,
     origin,
     {{ plus_seconds('origin', '(step - 1) * resolution_seconds') }} as ts,
-    * exclude (meter_id, origin, resolution_seconds, is_skewed),
+    * exclude (meter_id, origin, resolution_seconds, expected_kwh),
     {{ reading_age_hours() }} as reading_age_hours,
-    {{ expected_kwh() }} as expected_kwh
+    expected_kwh
 from (
     select
         meter_id,
@@ -33,6 +33,6 @@ from (
         status,
         readings_until,
         missing_features,
-        is_skewed
-    from (select *, {{ is_skewed() }} as is_skewed from {{ source('output', 'issued') }})
+        unnest(expected_kwh)::double as expected_kwh
+    from {{ source('output', 'issued') }}
 )

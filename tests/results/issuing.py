@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime
 
+import numpy as np
+
 from warehouse.config.project import read_project
-from warehouse.records import IssuedForecast, JobEvent
+from warehouse.records import IssuedForecast, JobEvent, Paths, Samples
 from warehouse.session import Session
 
 
@@ -14,9 +16,11 @@ def flat(origin, kwh, *, meter="office", band=10.0, steps=24, run_id="by-hand"):
     return IssuedForecast(run_id, meter, origin, "validated", False, 1.0, kwh, p10, p90, kwh, kwh)
 
 
-def issue(folder, *forecasts):
+def issue(folder, *forecasts, paths=None):
+    """`paths` gives some meters' or groups' sample paths, each as kWh by step and path."""
+    sampled = [Paths(name, forecasts[0].origin, np.float32(kwh)) for name, kwh in (paths or {}).items()]
     with Session.writing(read_project(folder)) as session:
-        session.forecasts.issue(forecasts, None)
+        session.forecasts.issue(forecasts, None, samples=Samples([], sampled, []))
         # Only a job with --as-of can make an origin past the readings the latest.
         if (origin := max(forecast.origin for forecast in forecasts)) > session.store.meters()["as_of"].max():
             session.forecasts.record_job(

@@ -6,6 +6,7 @@ import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numpy as np
 import pytest
 
 from tests.projects import START, series, write_project, write_readings
@@ -108,7 +109,9 @@ def test_each_day_at_risk_has_its_own_peak_alert_and_so_has_a_group(tmp_path):
     )
     metercast(tmp_path, "build", "--no-check")
     origin, twice = START + 3 * DAY, ([50] * 10 + [150, 120] + [50] * 12) * 2
-    issue(tmp_path, flat(origin, twice, meter="a"), flat(origin, [50] * 24 + [190] * 23 + [50], meter="b"))
+    later = [50] * 24 + [190] * 23 + [50]
+    paths = {"a": np.c_[twice], "both": np.c_[twice] + np.c_[later]}
+    issue(tmp_path, flat(origin, twice, meter="a"), flat(origin, later, meter="b"), paths=paths)
     assert values(tmp_path, "select meter_id, ts, peak_kw from alerts where kind = 'peak' order by all") == [
         ("a", "2024-03-04T10:00:00Z", 150),
         ("a", "2024-03-05T10:00:00Z", 150),

@@ -239,3 +239,24 @@ def test_heating_on_closed_days_and_a_passed_limit_are_alerts_and_a_habit_is_not
     assert ranked == [
         {"meter_id": name, "price": pytest.approx(0.5)} for name in ("careless", "shop", "careful")
     ]
+
+
+def test_tomorrows_cost_band_and_a_new_monthly_peak_come_from_the_paths(tmp_path):
+    readings = {ts: 10.0 + ts.hour for ts in series(10)}
+    more = f'{FLAT}export_per_kwh = 0.1\ndemand_per_kw = 10\n[groups]\nboth = "*"\n'
+    write_project(tmp_path, {"a": readings, "b": readings}, more=more)
+    metercast(tmp_path, "build", "--no-check")
+    levels = np.tile([-10, -10, 20, 20, 20, 20, 20, 20, 35, 41, 41], (24, 1))
+    forecasts = [flat(START + timedelta(days=10), 20, meter=name) for name in "ab"]
+    issue(tmp_path, *forecasts, paths={"a": levels, "b": np.full((24, 11), 20)})
+    costs = "select cost, cost_p10, cost_p90 from"
+    expected = np.array([24 * 20 * 0.5, 24 * -10 * 0.1, 24 * 41 * 0.5]) + 2
+    assert list(query(tmp_path, f"{costs} day_ahead where meter_id = 'a'")[0].values()) == pytest.approx(
+        expected
+    )
+    assert list(query(tmp_path, f"{costs} group_day_ahead")[0].values()) == pytest.approx(expected + 242)
+    # The month's highest import so far is 33 kW.
+    alerts = query(tmp_path, "select distinct meter_id, chance, cost from alerts where kind = 'monthly_peak'")
+    assert alerts == [
+        {"meter_id": "a", "chance": pytest.approx(3 / 11), "cost": pytest.approx(10 * (2 + 8 + 8) / 3)}
+    ]

@@ -1,5 +1,7 @@
+import json
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from tests.projects import series, write_project, write_readings
@@ -25,23 +27,24 @@ def values(folder, sql):
     return [tuple(row.values()) for row in query(folder, sql)]
 
 
-@pytest.mark.parametrize(("highest", "chance"), [(85, None), (90, 0.1), (100, 0.5), (110, 0.9)])
-def test_the_chance_of_a_peak_agrees_with_the_bands_quantiles(project, highest, chance):
-    issue(project, flat(END + HOUR, [50] * 5 + [highest] + [50] * 18))
-    found = values(project, "select ts, chance, peak_kw from alerts where kind = 'peak'")
-    assert found == ([("2024-05-10T06:00:00Z", pytest.approx(chance), highest)] if chance else [])
-
-
-def test_quarter_hours_are_turned_into_kw(tmp_path):
+def test_the_chance_of_a_peak_is_the_share_of_paths_that_pass_at_any_time(tmp_path):
     folder = steady(tmp_path, days=3, resolution="15m", source="peak_limit_kw = 240")
-    issue(folder, flat(at(4), [50] * 10 + [60] + [50] * 85))
-    assert values(folder, "select chance, peak_kw from alerts where kind = 'peak' order by ts") == [
-        (0.5, 240),
-        (pytest.approx(0.1), 200),
+    paths = np.full((96, 10), 50)
+    paths[10, :3] = 61
+    paths[20, 2:5] = [70, 61, 61]
+    issue(folder, flat(at(4), [50] * 10 + [60] + [50] * 85), paths={"office": paths})
+    assert values(folder, "select ts, chance, peak_kw from alerts where kind = 'peak'") == [
+        ("2024-03-04T05:00:00Z", 0.5, (200 + 244) / 2)
     ]
     assert values(folder, "select kwh, peak_kw, peak_at from day_ahead") == [
         (4810, 240, "2024-03-04T02:30:00Z")
     ]
+    profile = json.loads(metercast(folder, "profile", "office", "--unit", "kW", "--format", "json").stdout)
+    assert [row["kw"] for row in profile] == [200] * 10 + [240] + [200] * 85
+    assert (
+        "no day-ahead forecast"
+        in metercast(folder, "profile", "office", "--date", "2024-03-09", status=1).stderr
+    )
 
 
 def test_use_well_outside_the_band_is_one_alert_with_its_excess(tmp_path):

@@ -181,7 +181,7 @@ def test_this_month_fills_omitted_weekends_as_closed_days_and_waits_for_no_meter
 
 
 def test_a_meters_total_is_the_sum_of_expected_kwh(project):
-    issue(project, flat(END + HOUR, 100, band=50)._replace(p90=[350.0] * 24))
+    issue(project, flat(END + HOUR, 100, band=50)._replace(expected_kwh=[160.0] * 24))
     metercast(project, "report")
     [total] = query(
         project, "select sum(expected_kwh) as kwh from latest_forecasts where meter_id = 'office'"

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-import numpy as np
 import pytest
 
 from tests.projects import START, write_project
@@ -23,16 +22,19 @@ def column(folder, sql):
     return [next(iter(row.values())) for row in query(folder, sql)]
 
 
-def test_totals_add_up_means_only_where_medians_would_bias_them(tmp_path):
+def test_totals_add_up_means_and_not_medians(tmp_path):
     site(tmp_path, {"even": [50, 51] * 48, "skewed": [10, 11] * 48})
     origin = START + 4 * DAY
-    even = flat(origin, 50, meter="even")._replace(p90=[62.0] * 24)
-    issue(tmp_path, even, flat(origin, 10, meter="skewed", band=5)._replace(p90=[35.0] * 24))
-    mean = 0.3 * 5 + 0.4 * 10 + 0.3 * 35
-    assert column(tmp_path, "select distinct expected_kwh from latest_forecasts order by 1") == [mean, 50]
-    assert column(tmp_path, "select kwh from day_ahead order by 1") == [24 * mean, 24 * 50]
-    assert column(tmp_path, "select distinct kwh from group_forecasts") == [50 + mean]
-    assert column(tmp_path, "select kwh from group_day_ahead") == [24 * (50 + mean)]
+    issue(
+        tmp_path,
+        flat(origin, 50, meter="even"),
+        flat(origin, 10, meter="skewed")._replace(expected_kwh=[16.0] * 24),
+    )
+    assert column(tmp_path, "select kwh from day_ahead order by 1") == [24 * 16, 24 * 50]
+    assert column(tmp_path, "select distinct kwh from group_forecasts") == [66]
+    assert column(tmp_path, "select kwh from group_day_ahead") == [24 * 66]
+    profile = metercast(tmp_path, "profile", "all", "--format", "csv").stdout.splitlines()
+    assert [line.split(",")[3] for line in profile] == ["kwh", *["66.0"] * 24]
 
 
 def test_the_first_later_forecast_stands_in_where_none_came_by_the_hour(tmp_path):
@@ -46,27 +48,18 @@ def test_the_first_later_forecast_stands_in_where_none_came_by_the_hour(tmp_path
         ]
 
 
-@pytest.mark.parametrize("shared", [0.0, 1.0], ids=["errors cancel", "errors add up"])
-def test_bands_of_days_and_groups_learn_how_errors_go_together(tmp_path, shared):
-    """Every step's band is right. The errors are either independent, or one for all meters and hours."""
-    rng, days, names = np.random.default_rng(0), 400, "abcd"
-    daily = rng.normal(0, 10, days).repeat(24)
-    site(
-        tmp_path,
-        {name: 100 + shared * daily + rng.normal(0, 10.01 - 10 * shared, 24 * days) for name in names},
-    )
-    origins = [START + day * DAY for day in range(1, days)]
-    issue(
-        tmp_path,
-        *(
-            flat(at, 100, meter=name, band=12.816)._replace(readings_until=at)
-            for at in origins
-            for name in names
-        ),
-    )
-    held = "select avg(({} between {} and {})::int) from {} where origin > '2024-05-01'"
-    for table in ("day_ahead", "group_day_ahead", "group_forecast_history"):
-        [coverage] = column(tmp_path, held.format("actual_kwh", "p10", "p90", table))
-        assert 0.72 < coverage < (0.88 if shared or "history" in table else 0.93), table
-    [coverage] = column(tmp_path, held.format("actual_peak_kw", "peak_p10_kw", "peak_p90_kw", "day_ahead"))
-    assert 0.72 < coverage < 0.95
+def test_a_job_gives_days_groups_and_quantiles_their_bands_from_one_set_of_paths(project):
+    settings = project / "metercast.toml"
+    settings.write_text(settings.read_text().replace("[project]", "[project]\nquantiles = [0.05, 0.95]"))
+    metercast(project, "forecast")
+    for table in ("day_ahead", "group_day_ahead"):
+        inside = "p10 < kwh and kwh < p90 and peak_p10_kw < peak_kw and peak_kw < peak_p90_kw"
+        assert column(project, f"select distinct {inside} from {table}") == [True]
+    summed = "select quantile_cont(kwh, 0.9) from (select sum(paths.kwh[n]) as kwh from latest_paths as paths"
+    summed += ", range(1, 201) as numbers (n) where meter_id in (select meter_id from meters) group by n)"
+    assert column(project, "select p90 from group_day_ahead") == pytest.approx(column(project, summed))
+    assert column(project, "select distinct p10 < kwh and kwh < p90 from group_forecasts") == [True]
+    assert 0.5 < column(project, "select coverage from group_metrics")[0] <= 1
+    outside = "count(*) filter (if(quantile < 0.5, own.kwh < p10, own.kwh > p90))"
+    joined = "latest_quantiles as own join latest_forecasts using (meter_id, ts)"
+    assert column(project, f"select {outside} from {joined}") == [3 * 24 * 2]

@@ -39,6 +39,8 @@ SOURCES = dict.fromkeys(
     "raw.holidays": Source(_DAY_BEFORE),
     "raw.weekend_exceptions": Source(_DAY_BEFORE),
     "output.issued": Source(last_affected="origin"),
+    "output.issued_groups": Source(last_affected="origin"),
+    "output.paths": Source(last_affected="origin"),
 }
 """What source() can name in every project. A table of the user's is raw.NAME, with no times to go by."""
 

@@ -5,6 +5,10 @@
 with raised as (
     select * from {{ ref('peak_alerts') }}
     union all by name
+    {%- if var('declared_tariffs') %}
+    select * from {{ ref('monthly_peak_alerts') }}
+    union all by name
+    {%- endif %}
     select * from {{ ref('passed_alerts') }}
     union all by name
     select * from {{ ref('closed_alerts') }}

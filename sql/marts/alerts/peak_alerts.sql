@@ -1,37 +1,39 @@
--- One row per meter or group and local day on which its latest forecast may pass its peak limit.
-{{ config(materialized='view', published=false) }}
+-- One row per meter or group and local day on which enough of its latest sample paths pass its peak limit.
+{{ config(published=false) }}
 
-with forecasts as (
-    select meter_id, ts, kwh, p10, p90 from {{ ref('latest_forecasts') }}
-    union all
-    select group_id, ts, kwh, p10, p90 from {{ ref('group_forecasts') }}
-),
-
-limits as (
+with limits as (
     select distinct meter_id, timezone, peak_limit_kw from {{ ref('alert_subjects') }}
     where peak_limit_kw is not null
 ),
 
 steps as (
     select
-        *,
-        (ts at time zone timezone)::date as local_date,
-        {{ chance_above('peak_limit_kw / ' ~ var('steps_per_hour')) }} as step_chance
-    from forecasts
+        meter_id,
+        limits.peak_limit_kw,
+        paths.ts,
+        (paths.ts at time zone limits.timezone)::date as local_date,
+        generate_subscripts(paths.kwh, 1) as path,
+        unnest(paths.kwh)::double * {{ var('steps_per_hour') }} as kw
+    from {{ ref('latest_paths') }} as paths
     inner join limits using (meter_id)
 ),
 
--- A day's errors move together, so its likeliest interval's chance is the day's. Backtests bear that out.
+peaks as (
+    select meter_id, local_date, peak_limit_kw, max(kw) as kw, arg_min(ts, (-kw, ts)) as ts
+    from steps
+    group by meter_id, local_date, peak_limit_kw, path
+),
+
 days as (
     select
         meter_id,
         local_date,
         peak_limit_kw,
-        arg_min(ts, (-step_chance, ts)) as likeliest_ts,
-        arg_min(kwh, (-step_chance, ts)) * {{ var('steps_per_hour') }} as peak_kw,
-        max(step_chance) as chance
-    from steps
-    group by meter_id, local_date, peak_limit_kw
+        mode(ts order by ts) filter (where kw > peak_limit_kw) as likeliest_ts,
+        median(kw) as peak_kw,
+        avg((kw > peak_limit_kw)::integer) as chance
+    from peaks
+    group by all
 )
 
 select

@@ -16,8 +16,7 @@ with compared as (
     from {{ ref('forecast_vs_actual') }} as forecasts
     inner join {{ source('meters') }} as clocks on forecasts.meter_id = clocks.meter_id
     inner join {{ ref('alert_subjects') }} as subjects on forecasts.meter_id = subjects.member_id
-    left join {{ ref('interval_prices') }} as prices
-        on forecasts.meter_id = prices.meter_id and forecasts.ts = prices.ts and subjects.commodity != 'generation'
+    left join {{ ref('interval_prices') }} as prices on forecasts.meter_id = prices.meter_id and forecasts.ts = prices.ts
     where
         forecasts.ts >= {{ plus_seconds('clocks.as_of', -(var('alert_days', 30) + 7) * 86400) }}
         and forecasts.quality != 'spread'

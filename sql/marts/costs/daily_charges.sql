@@ -8,7 +8,7 @@ with intervals as (
         calendar.local_date,
         estimates.basis,
         -- What a generation meter counts is fed in.
-        if(meters.commodity = 'generation', -estimates.kwh, estimates.kwh) as net_kwh,
+        if(meters.commodity = 'generation', -greatest(estimates.kwh, 0), estimates.kwh) as net_kwh,
         greatest(net_kwh, 0) as import_kwh,
         greatest(-net_kwh, 0) as export_kwh,
         prices.* exclude (meter_id, ts, local_date)

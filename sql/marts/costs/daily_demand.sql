@@ -12,6 +12,7 @@ with intervals as (
         greatest(max(estimates.kwh), 0) * {{ var('steps_per_hour') }} as kw
     from {{ ref('best_estimates') }} as estimates
     inner join {{ ref('interval_prices') }} as prices on estimates.meter_id = prices.meter_id and estimates.ts = prices.ts
+    semi join {{ source('meters') }} as meters on estimates.meter_id = meters.meter_id and meters.commodity != 'generation'
     group by all
 )
 

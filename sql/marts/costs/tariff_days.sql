@@ -2,7 +2,7 @@
 {{ config(published=false, lookback='0h', enabled=var('declared_tariffs') | length > 0) }}
 
 with days as (
-    select days.meter_id, days.ts, days.local_date, days.timezone, max(terms.tariff_id) as tariff_id
+    select days.meter_id, days.ts, days.local_date, days.timezone, meters.is_generation, max(terms.tariff_id) as tariff_id
     from {{ ref('calendar_days') }} as days
     inner join {{ ref('tariff_meters') }} as meters on days.meter_id = meters.meter_id
     inner join {{ ref('tariff_terms') }} as terms on meters.tariff_id = terms.tariff_id
@@ -17,6 +17,6 @@ lengths as (
     from (select distinct local_date, timezone from days)
 )
 
-select days.meter_id, days.ts, days.local_date, days.tariff_id, lengths.seconds / {{ var('resolution_seconds') }} as intervals
+select days.* exclude (timezone), lengths.seconds / {{ var('resolution_seconds') }} as intervals
 from days
 inner join lengths using (local_date, timezone)

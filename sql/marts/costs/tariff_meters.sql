@@ -22,6 +22,7 @@ matched as (
     qualify meters.commodity = 'electricity' or not bool_or(meters.commodity = 'electricity') over (partition by names.name)
 )
 
-select tariff_id, name, found.meter_id
+select tariff_id, name, found.meter_id, meters.commodity = 'generation' as is_generation
 from names
 left join (from named union all from matched) as found using (tariff_id, name)
+left join {{ source('meters') }} as meters on found.meter_id = meters.meter_id

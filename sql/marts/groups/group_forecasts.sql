@@ -27,7 +27,6 @@ sums as (
         {{ group_sums() }},
         bool_or(slots.is_stale) as is_stale,
         string_agg(slots.meter_id, ', ' order by slots.meter_id) filter (where steps.kwh is null) as missing_meters,
-        max(steps.issued_at) as issued_at,
         min(steps.readings_until) as readings_until
     from slots
     left join ({{ standing_forecasts('wanted') }}) as steps
@@ -47,6 +46,6 @@ select
     meters,
     missing_meters,
     {{ reading_age_hours() }} as reading_age_hours
-from ({{ with_group_band('sums', ref('group_scales')) }})
+from ({{ with_group_band('sums', 'issued_groups') }})
 where ts is not null
 order by group_id, step

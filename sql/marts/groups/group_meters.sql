@@ -13,8 +13,7 @@ select
     members.meter_id,
     coalesce(firsts.origin, meters.first_ts) as counted_from,
     count(*) over own as members,
-    min(meters.timezone) over own as timezone,
-    max(meters.delay_seconds + coalesce(86400 + epoch(meters.arrives_at), 0)) over own as wait_seconds
+    min(meters.timezone) over own as timezone
 from {{ ref('group_members') }} as members
 inner join {{ source('meters') }} as meters on members.meter_id = meters.meter_id
 left join firsts on members.meter_id = firsts.meter_id

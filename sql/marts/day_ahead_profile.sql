@@ -1,0 +1,26 @@
+-- One row per meter and interval of a row of day_ahead: its forecast, which is frozen at day_ahead_hour.
+{{ config(
+    lookback='1d',
+    lookahead='1d',
+    batch_by='meter_id',
+    unique_key=['meter_id', 'origin', 'ts'],
+    partition_by={'field': 'origin', 'granularity': 'month'}
+) }}
+
+with origins as (
+    select issued.meter_id, issued.origin, meters.timezone
+    from {{ source('output', 'issued') }} as issued
+    inner join {{ source('meters') }} as meters on issued.meter_id = meters.meter_id
+    where issued.status = 'current'
+),
+
+spans as ({{ day_spans('from origins') }}),
+
+chosen as (
+    select meter_id, origin, ts, kwh, p10, p90, expected_kwh, run_id, reading_age_hours
+    from {{ ref('forecasts') }}
+    semi join spans using (meter_id, origin)
+    where status = 'current'
+)
+
+{{ day_steps('spans', 'chosen') }}
