@@ -1,7 +1,9 @@
 """Commands that study the data and the estimators."""
 
 import tomllib
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from math import isfinite, nan
 from pathlib import Path
 from typing import Any
 
@@ -156,7 +158,8 @@ def explain(meter_id: str, as_of: datetime | None, style: str) -> None:
     from runners.studies.explain import explain
 
     project = current_project()
-    found, settings = explain(project, meter_id, as_of), project.settings
+    found = explain(project, meter_id, as_of)
+    settings = project.settings
     tell = click.echo if style == "table" else say
     zone = time_zone(settings.timezone)
     tell(
@@ -174,4 +177,64 @@ def explain(meter_id: str, as_of: datetime | None, style: str) -> None:
     )
 
 
-COMMANDS: list[click.Command] = [compare, explain, tune, explore, significance, diagnose]
+def _parse_values(
+    _context: click.Context, _option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, float]:
+    values = {}
+    for text in given:
+        name, _, number = text.partition("=")
+        try:
+            value = float({"true": "1", "false": "0"}.get(number.strip().lower(), number))
+        except ValueError:
+            value = nan
+        if not isfinite(value):
+            raise click.BadParameter("write FEATURE=NUMBER, such as planned_people=300")
+        values[name.strip()] = value
+    return values
+
+
+def _day_option(flag: str, name: str, state: str) -> Callable:
+    day = click.DateTime(["%Y-%m-%d"])
+    return click.option(
+        flag, name, type=day, multiple=True, metavar="DATE", help=f"A day that is {state}. May be repeated."
+    )
+
+
+@click.command("what-if")
+@_day_option("--closed", "closed", "closed")
+@_day_option("--open", "opened", "open")
+@click.option(
+    "--temperature",
+    type=click.FloatRange(-50, 50),
+    default=0,
+    metavar="DEGREES",
+    help="Add this many °C to the weather forecast: -5 is five degrees colder.",
+)
+@click.option(
+    "--set",
+    "features",
+    multiple=True,
+    callback=_parse_values,
+    metavar="FEATURE=NUMBER",
+    help="Give one of your known-ahead features this value throughout. May be repeated.",
+)
+@meter_option
+@as_of_option
+@format_option
+def what_if(
+    closed: tuple[datetime, ...],
+    opened: tuple[datetime, ...],
+    temperature: float,
+    features: dict[str, float],
+    meter_ids: tuple[str, ...],
+    as_of: datetime | None,
+    style: str,
+) -> None:
+    """Show what a closure, other weather or another plan would do to the forecast."""
+    from runners.jobs.what_if import Scenario, what_if
+
+    scenario = Scenario([day.date() for day in closed], [day.date() for day in opened], temperature, features)
+    print_frame(what_if(current_project(), scenario, meter_ids, as_of), style)
+
+
+COMMANDS: list[click.Command] = [compare, explain, what_if, tune, explore, significance, diagnose]

@@ -12,6 +12,7 @@ from zlib import crc32
 
 import numpy as np
 
+from runners.ensemble.ceilings import hold_back_peaks
 from runners.ensemble.departures import PAST_DAYS, Departures, clock_slots
 from runners.ensemble.quantiles import Distribution, Tails
 from runners.panel import Panel, Rows, Values
@@ -46,6 +47,7 @@ def sample(
     order = np.argsort(_draws(past, slots, meter_ids), axis=2)
     paths = np.empty(order.shape, np.float32)
     np.put_along_axis(paths, order, distribution.quantiles(_LEVELS), axis=2)
+    hold_back_peaks(paths, steps["kwh"], past, slots)
     return distribution, paths
 
 

@@ -23,16 +23,17 @@ def day_ahead_steps(panel: Panel, origins: Rows, day_ahead_hour: int) -> np.ndar
     return (clock // day == tomorrow) & (clock[:, -1:] + 1 >= (tomorrow + 1) * day)
 
 
-def band(outcomes: Values) -> tuple[Values, Values]:
-    """Gives p10 and p90 over the last axis. Totals are given as means, so the band holds the mean too."""
+def band(outcomes: Values, expected: Values) -> tuple[Values, Values]:
+    """Gives p10 and p90 over the last axis, widened if need be to hold the value published with them."""
     p10, p90 = np.quantile(outcomes, [0.1, 0.9], axis=-1)
-    mean = outcomes.mean(axis=-1)
-    return np.minimum(p10, mean), np.maximum(p90, mean)
+    return np.minimum(p10, expected), np.maximum(p90, expected)
 
 
-def day_bands(paths: Values, in_day: np.ndarray, steps_per_hour: int) -> dict[str, Values]:
+def day_bands(paths: Values, expected: Values, in_day: np.ndarray, steps_per_hour: int) -> dict[str, Values]:
     """Gives each origin's day_ columns of output.issued, from paths by origin, step and path."""
-    p10, p90 = band(paths.sum(axis=1, where=in_day[..., None]))
+    p10, p90 = band(
+        paths.sum(axis=1, where=in_day[..., None]), expected.sum(axis=1, where=in_day, dtype=float)
+    )
     # An origin with no such day gets figures that are not used.
     counted = in_day | ~in_day.any(axis=1, keepdims=True)
     peaks = paths.max(axis=1, where=counted[..., None], initial=-np.inf) * steps_per_hour
@@ -53,6 +54,7 @@ class GroupSum:
     members: list[str]
     paths: Values
     """By step and path."""
+    expected: Values
 
 
 class GroupSums:
@@ -69,12 +71,13 @@ class GroupSums:
     def counts(self, meter_id: str) -> bool:
         return meter_id in self._groups_of
 
-    def add(self, meter_id: str, origin: datetime, paths: Values) -> None:
+    def add(self, meter_id: str, origin: datetime, paths: Values, expected: Values) -> None:
         for group_id in self._groups_of.get(meter_id, ()):
-            if (group_id, origin) not in self._sums:
-                self._sums[group_id, origin] = GroupSum(group_id, origin, [], np.zeros_like(paths))
-            self._sums[group_id, origin].members.append(meter_id)
-            self._sums[group_id, origin].paths += paths
+            empty = GroupSum(group_id, origin, [], np.zeros_like(paths), np.zeros_like(expected))
+            summed = self._sums.setdefault((group_id, origin), empty)
+            summed.members.append(meter_id)
+            summed.paths += paths
+            summed.expected += expected
 
     def whole(self) -> Iterator[GroupSum]:
         """Yields the sums to which every meter of the group has been added."""

@@ -1,7 +1,7 @@
 """Predicts each meter's next horizon with its model version in service, and issues the forecasts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -50,7 +50,7 @@ def predict_next(project: Project, workers: Workers, as_of: datetime | None = No
     with Session.predicting(project, as_of) as session:
         groups = session.store.groups()
         sampler = Sampler(session, groups)
-        by_meter = _predict_meters(session, workers, sampler, as_of)
+        by_meter = predict_meters(session, workers, sampler, as_of)
     behind = defaultdict(set)
     for _, meter_id, origin in _group_origins(groups, by_meter):
         own = by_meter.get(meter_id)
@@ -59,7 +59,7 @@ def predict_next(project: Project, workers: Workers, as_of: datetime | None = No
     for_groups = {}
     for origin, meter_ids in behind.items():
         with Session.reading(project, origin) as session:
-            for meter_id, row in _predict_meters(session, workers, sampler, only=meter_ids).items():
+            for meter_id, row in predict_meters(session, workers, sampler, only=meter_ids).items():
                 for_groups[meter_id, origin] = row
     return Predictions(by_meter, groups, for_groups, sampler.finish())
 
@@ -112,14 +112,15 @@ def _report_groups(job: Job, predictions: Predictions) -> None:
             warn(f"{group}: Its total counts {meter_id}, whose newest reading is {age.days} days old.")
 
 
-def _predict_meters(
+def predict_meters(
     session: Session,
     workers: Workers,
     sampler: Sampler,
     as_of: datetime | None = None,
     only: Collection[str] = (),
+    edit: Callable[[Panel], Panel] = lambda panel: panel,
 ) -> Outcomes:
-    """Predicts from the origins that the session's meters stand at."""
+    """Predicts from the origins that the session's meters stand at. Each panel goes through `edit` first."""
     meters = session.store.meters()
     trained = meters.drop_nulls("run_id")
     if trained.is_empty():
@@ -151,7 +152,8 @@ def _predict_meters(
             else:
                 outcomes[meter_id] = Failure("Not forecast, because it has no usable reading.")
                 able.append(meter_id)
-        for panel in prefetch(read_panels(session, version.inputs, able, version.context, last_only=True)):
+        panels = read_panels(session, version.inputs, able, version.context, last_only=True)
+        for panel in map(edit, prefetch(panels)):
             served = serve(version, panel, panel.last_origins(), workers)
             outcomes |= {meter_id: row for meter_id, row in served.items() if isinstance(row, Failure)}
             blind = lacks_weather(version.inputs, panel, panel.last_origins()) | ignores_weather

@@ -65,7 +65,6 @@ def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
         result.register(session)
         session.versions.replace_backtest(run_id, result.version.staged_backtest)
         if not options.backtest_only:
-            session.versions.calibrate_on_backtest()
             for meter_id, old in plan.meters.filter("is_pinned").select("meter_id", "run_id").rows():
                 again = f"`metercast models promote {old}` pins it again"
                 job.note(

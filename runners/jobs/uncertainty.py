@@ -34,21 +34,21 @@ class Sampler:
         times = panel.series["ts"].gather(origins).to_list()
         distribution, paths = sample(panel, origins, steps, never_negative)
         quantiles = distribution.quantiles(self._levels)
-        expected = distribution.mean().tolist()
+        expected = distribution.mean()
         in_day = day_ahead_steps(panel, origins, self._day_ahead_hour)
-        days = self._day_fields(paths, times, in_day)
+        days = self._day_fields(paths, expected, times, in_day)
         for n, (meter_id, origin) in enumerate(zip(meter_ids, times, strict=True)):
-            self._sums.add(meter_id, origin, paths[n])
+            self._sums.add(meter_id, origin, paths[n], expected[n])
             self._days[self._zones.get(meter_id, ""), origin] = in_day[n]
             self._keep(meter_id, origin, paths[n], quantiles[n])
-            yield {"expected_kwh": expected[n], **days[n]}
+            yield {"expected_kwh": expected[n].tolist(), **days[n]}
 
     def finish(self) -> Samples:
         """Adds the groups, once all of their meters have been sampled."""
         for group in self._sums.whole():
             in_day = self._days[min(self._zones.get(name, "") for name in group.members), group.origin]
-            [day] = self._day_fields(group.paths[None], [group.origin], in_day[None])
-            p10, p90 = band(group.paths)
+            [day] = self._day_fields(group.paths[None], group.expected[None], [group.origin], in_day[None])
+            p10, p90 = band(group.paths, group.expected)
             row = IssuedGroup(group.group_id, group.origin, group.members, p10.tolist(), p90.tolist(), **day)
             self._samples.groups.append(row)
             self._keep(
@@ -56,8 +56,10 @@ class Sampler:
             )
         return self._samples
 
-    def _day_fields(self, paths: Values, origins: Sequence[datetime], in_day: np.ndarray) -> list[dict]:
-        columns = day_bands(paths, in_day, timedelta(hours=1) // self._step)
+    def _day_fields(
+        self, paths: Values, expected: Values, origins: Sequence[datetime], in_day: np.ndarray
+    ) -> list[dict]:
+        columns = day_bands(paths, expected, in_day, timedelta(hours=1) // self._step)
         fields: list[dict] = []
         for n, origin in enumerate(origins):
             starts_at = origin + int(in_day[n].argmax()) * self._step

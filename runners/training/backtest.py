@@ -94,13 +94,15 @@ def backtest_rows(
         else:
             spread = blends[name].spread(meter.tested, meter.members, usual, overdue)
         steps = limits(spread, replayed_scales(panel, origins, spread.misses(actual)), floored)
-        frame = pl.DataFrame({**steps, "expected_kwh": Distribution(steps, floored, tails).mean()})
+        expected = Distribution(steps, floored, tails).mean()
+        frame = pl.DataFrame({**steps, "expected_kwh": expected})
         frames.append(frame.with_columns(model=pl.lit(name), origin=panel.series["ts"].gather(origins)))
         if name == ENSEMBLE and groups.counts(meter.meter_id) and is_sampled.any():
             sampled = {column: kwh[is_sampled] for column, kwh in steps.items()}
             _, paths = sample(panel, origins[is_sampled], sampled, floored[is_sampled])
-            for origin, own in zip(panel.series["ts"].gather(origins[is_sampled]), paths, strict=True):
-                groups.add(meter.meter_id, origin, own)
+            times = panel.series["ts"].gather(origins[is_sampled])
+            for origin, own_paths, own_mean in zip(times, paths, expected[is_sampled], strict=True):
+                groups.add(meter.meter_id, origin, own_paths, own_mean)
     return pl.concat(frames).with_columns(meter_id=pl.lit(meter.meter_id))
 
 

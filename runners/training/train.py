@@ -159,7 +159,7 @@ def _stage_backtests(
 def _stage_groups(groups: GroupSums, staging: Path) -> None:
     rows = []
     for group in groups.whole():
-        p10, p90 = band(group.paths)
+        p10, p90 = band(group.paths, group.expected)
         rows.append((group.group_id, group.origin, group.members, p10.tolist(), p90.tolist()))
     if rows:
         frame = pl.DataFrame(rows, ["group_id", "origin", "members", "p10", "p90"], orient="row")

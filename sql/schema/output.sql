@@ -139,7 +139,9 @@ create table if not exists output.issued_groups (
     day_p90 double,
     day_peak_kw double,
     day_peak_p10_kw double,
-    day_peak_p90_kw double
+    day_peak_p90_kw double,
+    -- Only in rows from format 2, whose bands were the meters' times a factor.
+    band_scale float
 );
 
 -- One row per meter or group in path_subjects, origin and interval, with a list element per sample path. The paths are
@@ -167,7 +169,7 @@ create table if not exists output.latest (
     built_until timestamptz
 );
 
--- One row per `train` and meter or group: the factors on its bands that the backtest asked for.
+-- Nothing writes this. The SQL of format 2 reads it, and stays live in a project until that is built again.
 create table if not exists output.calibrations (
     meter_id varchar not null,
     calibrated_at timestamptz not null,

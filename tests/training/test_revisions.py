@@ -40,16 +40,17 @@ def issued(issued_once, tmp_path):
 
 
 def test_a_closure_added_for_the_day_ahead_revises_the_forecast(issued):
-    total = "select sum(kwh) from {} where meter_id = 'a'"
+    total = "select sum(expected_kwh) from {} where meter_id = 'a'"
     before = one(issued, total.format("latest_forecasts"))
     (issued / "closed.csv").write_text("day\n2024-05-10\n")
     metercast(issued, "add", "calendar", issued / "closed.csv")
     assert [run(issued)["forecast"] for _ in range(2)] == [2, 0]
     after = one(issued, total.format("latest_forecasts"))
     assert after < 0.95 * before
-    assert one(issued, total.format("day_ahead")) == pytest.approx(after)
+    assert one(issued, "select kwh from day_ahead where meter_id = 'a'") == pytest.approx(after)
     assert f"a: {after:,.1f} kWh" in metercast(issued, "explain", "a").stdout
-    on_record = "select status, sum(kwh) as kwh from forecasts where meter_id = 'a' group by all order by all"
+    on_record = """select status, sum(expected_kwh) as kwh from forecasts
+        where meter_id = 'a' group by all order by all"""
     assert query(issued, on_record) == [
         {"status": "current", "kwh": pytest.approx(after)},
         {"status": "superseded", "kwh": pytest.approx(before)},

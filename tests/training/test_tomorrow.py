@@ -83,7 +83,8 @@ def test_after_init_add_and_run_late_meters_are_forecast_from_now_and_tomorrow_a
         assert (day["local_date"], day["starts_at"], day["ends_at"]) == (str(tomorrow), opens, closes)
         assert day["kwh"] == pytest.approx(sum(row["expected_kwh"] for row in own))
         assert day["p10"] < day["kwh"] < day["p90"]
-        assert day["peak_p10_kw"] < day["peak_kw"] == max(row["kwh"] for row in own) < day["peak_p90_kw"]
+        assert day["peak_p10_kw"] < day["peak_kw"] < day["peak_p90_kw"]
+        assert day["peak_kw"] >= max(row["kwh"] for row in own)
         totals.append(day["kwh"])
     assert len(totals) == 2
     assert values(folder, "select local_date, kwh from group_day_ahead") == [

@@ -13,6 +13,7 @@ from warehouse.database import connect, kept_open, let_go, transaction
 from warehouse.session.access import Access, built_tables
 from warehouse.session.building import build, ingest, upgrade
 from warehouse.session.forecasts import Forecasts
+from warehouse.session.scenario import Scenario
 from warehouse.session.store import Store
 from warehouse.session.studies import Studies
 from warehouse.session.versions import Versions
@@ -39,6 +40,7 @@ class Session:
         self.versions = Versions(self._access)
         self.forecasts = Forecasts(self._access)
         self.studies = Studies(self._access)
+        self.scenario = Scenario(self._access)
 
     @classmethod
     @contextmanager

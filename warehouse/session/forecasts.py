@@ -35,9 +35,9 @@ class Forecasts:
         self._access.change("issued", statement("forecasts/withdraw"))
         if not forecasts:
             return 0
-        self._forget_paths()
         note_latest = statement("forecasts/note_latest").format(facts=self._access.tables.facts)
         self._access.change("latest", note_latest, *_origins(forecasts), is_aside)
+        self._forget_paths()
         self._access.register("predicted", [*forecasts, *for_groups])
         corrected = self._access.read("forecasts/corrected", as_of)["meter_id"].to_list() if is_aside else []
         self._access.con.execute(

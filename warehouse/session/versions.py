@@ -54,11 +54,6 @@ class Versions:
                 parquet = f"read_parquet([{', '.join(files)}], hive_partitioning = false)"
                 self._access.insert(table, parquet, constants)
 
-    def calibrate_on_backtest(self) -> None:
-        """Has the backtest's errors set the bands of days and groups, for the forecasts from now on."""
-        if calibration := self._access.refreshed("backtest_calibration"):
-            self._access.insert("calibrations", calibration, {"calibrated_at": datetime.now(UTC)})
-
     def serve(self, run_ids: Mapping[str, str], reviewed_at: datetime, *, pinned: bool = False) -> None:
         """Puts a model version into service for each meter."""
         rows = list(run_ids), list(run_ids.values())

@@ -20,7 +20,8 @@ create table output.issued_groups (
     day_p90 double,
     day_peak_kw double,
     day_peak_p10_kw double,
-    day_peak_p90_kw double
+    day_peak_p90_kw double,
+    band_scale float
 );
 
 create temp macro published_mean(kwh, p10, p90) as if(
@@ -35,7 +36,7 @@ update output.backtested set expected_kwh = published_mean(kwh, p10, p90);
 -- A mart may have been turned off, or be of format 1. This stands in for the mart, or for its missing columns.
 create temp table no_rows (
     meter_id varchar, group_id varchar, origin timestamptz, step integer, starts_at timestamptz, counted_from timestamptz,
-    p10 double, p90 double, peak_kw double, peak_p10_kw double, peak_p90_kw double
+    p10 double, p90 double, peak_kw double, peak_p10_kw double, peak_p90_kw double, band_scale double
 );
 
 set variable marts = (
@@ -57,7 +58,7 @@ where issued.meter_id = days.meter_id and issued.origin = days.origin and issued
 
 insert into output.issued_groups
 with steps as (
-    select group_id, origin, list(p10 order by step) as p10, list(p90 order by step) as p90
+    select group_id, origin, list(p10 order by step) as p10, list(p90 order by step) as p90, max(band_scale) as scale
     from query(getvariable('marts')['group_forecast_history'])
     group by all
 ),
@@ -71,7 +72,16 @@ summed as (
 )
 
 select
-    summed.*, steps.p10, steps.p90, days.starts_at, days.p10, days.p90, days.peak_kw, days.peak_p10_kw, days.peak_p90_kw
+    summed.*,
+    steps.p10,
+    steps.p90,
+    days.starts_at,
+    days.p10,
+    days.p90,
+    days.peak_kw,
+    days.peak_p10_kw,
+    days.peak_p90_kw,
+    steps.scale
 from summed
 inner join steps using (group_id, origin)
 left join query(getvariable('marts')['group_day_ahead']) as days using (group_id, origin);
