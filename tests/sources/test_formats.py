@@ -275,6 +275,19 @@ def test_a_named_encoding_is_used(site, encoding, name):
     assert site.totals() == {name: 6.875}
 
 
+def test_green_button_may_be_one_block_that_states_its_own_unit(site):
+    readings = "".join(
+        f"<IntervalReading><timePeriod><start>{int(ts.timestamp())}</start></timePeriod>"
+        f"<value>{kwh}</value></IntervalReading>"
+        for ts, _, kwh in EXPECTED
+    )
+    about = "<unitOfMeasure>kWH</unitOfMeasure><secondsPerInterval>3600</secondsPerInterval>"
+    site.add(
+        f"<entry><content><IntervalBlock><interval>{about}</interval>{readings}</IntervalBlock></content></entry>"
+    )
+    assert site.readings() == EXPECTED
+
+
 def test_a_query_on_a_duckdb_file_is_read_again_at_each_load(site):
     path = site.folder / "dbt.duckdb"
     with duckdb.connect(path) as con:

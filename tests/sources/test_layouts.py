@@ -91,7 +91,7 @@ LAYOUTS = {
     ),
     "a register read once a day beside its rise": each(
         "Zeit;Halle Verbrauch (kWh);Halle Stand (kWh)",
-        lambda a, b, v: f"{a:%d.%m.%Y %H:%M};{comma(v)};{comma(7000 + level(b)) if a.hour == 11 else ''}",
+        lambda a, b, v: f"{a:%d.%m.%Y %H:%M};{comma(v)};{comma(7000 + level(a)) if a.hour == 11 else ''}",
     ),
     "tariffs in words that only mirror each other": each(
         "Aika,Import talvi kWh,Import muu kWh,Export talvi kWh,Export muu kWh",
@@ -133,10 +133,18 @@ LAYOUTS = {
         lambda a, b, v: f"{a},{v}" + f"\n{b - MINUTE},{level(b) - level(b - 24 * HOUR):.3f}" * (b.hour == 0),
     ),
     "registers and usage under OBIS codes": each(
-        "time,1.8.0 kWh,1.29.0 kWh", lambda a, b, v: f"{a},{800 + level(b):.3f},{v}"
+        "time,1.8.0 kWh,1.29.0 kWh", lambda a, b, v: f"{b},{800 + level(b):.3f},{v}"
     ),
     "people who are in or out": each(
         "time,Staff,kWh", lambda a, b, v: f"{a},{'In' if a.hour % 5 else 'Out'},{v}"
+    ),
+    "a header of three rows": each(
+        ",Hall,Hall\n,Energy,Voltage\n,Analog,Analog\nDD.MM.YYYY hh:mm,[kWh],[V]",
+        lambda a, b, v: f"{a:%d.%m.%Y %H:%M},{v},230",
+    ),
+    "a long id before the time, and a type of reading": each(
+        "MPR,When,kWh,ReadType",
+        lambda a, b, v: f"1700000000011,{a},{v},{'Actual' if a.hour % 5 else 'Estimated'}",
     ),
     "row names with no heading": each(
         '"time" "kWh"'.replace(" ", ","), lambda a, b, v: f'"r{a:%d%H}",{a},{v}'

@@ -30,7 +30,7 @@ PROJECT = '[project]\ntimezone = "UTC"\n'
             "[[meters]] number 1 stamp is 'mid', but should be 'start' or 'end'.",
         ),
         (PROJECT + METER + "delay = 1", "[[meters]] number 1 delay: 1 is not a duration."),
-        (PROJECT + METER.replace("kWh", "kJ"), "[[meters]] number 1 unit: 'kJ' is not a unit of load."),
+        (PROJECT + METER.replace("kWh", "kg"), "[[meters]] number 1 unit: 'kg' is not a unit of load."),
         (PROJECT + "[meters]\npath = 'a'", "write [[meters]], with two brackets."),
         (PROJECT + "[[meters]]\nid = 'a'", "[[meters]] number 1 needs path."),
         (PROJECT + "resolution = '5m'", '[project] resolution must be "15m", "30m" or "1h".'),

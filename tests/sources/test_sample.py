@@ -36,6 +36,9 @@ def test_a_fresh_clone_writes_the_sample_and_loads_every_simulated_reading(site,
     site.load()
     assert "(simulated)" in caplog.text
     simulated = simulate().readings
-    assert site.rows("select meter_id, ts, kwh from raw.readings where meter_id != 'roof' order by all") == simulated.rows()
+    assert (
+        site.rows("select meter_id, ts, kwh from raw.readings where meter_id != 'roof' order by all")
+        == simulated.rows()
+    )
     assert simulated.filter(pl.col("kwh") < 0)["meter_id"].unique().to_list() == ["solar"]
     assert site.rows("select count(distinct station) from raw.weather where issued_at is not null") == [(3,)]

@@ -72,6 +72,9 @@ _FILE_OPTIONS = (
     click.option(
         "--format", metavar="NAME", help="csv, xlsx, parquet, json, nem12, greenbutton, ics or epw."
     ),
+    click.option("--dry-run", is_flag=True, help="Show what would be loaded, and change nothing."),
+    click.option("--status", metavar="COLUMN", help="The column that says whether a row is a measurement."),
+    click.option("--skip", multiple=True, metavar="WORD", help="A status under which a row is set aside."),
     click.option("--query", metavar="SQL", help="For a DuckDB file, or postgresql://USER@HOST/DATABASE."),
 )
 
@@ -105,14 +108,14 @@ def _ask(flag: str, choices: tuple[str, ...]) -> list[str]:
 def _add(kind: str, file: str, options: dict[str, Any]) -> None:
     from warehouse.sources.add import add_source
 
-    click.echo(
-        add_source(current_project(), kind, file, _given(options), _ask if sys.stdin.isatty() else None)
-    )
+    dry_run = options.pop("dry_run")
+    ask = _ask if sys.stdin.isatty() else None
+    click.echo(add_source(current_project(), kind, file, _given(options), ask, dry_run=dry_run))
 
 
 @add.command("meters")
 @click.option("--id", help="The meter's name. By default it comes from a column, or is the file's name.")
-@click.option("--unit", metavar="UNIT", help="Energy (kWh, therm), mean power (kW) or volume (m3, ft3).")
+@click.option("--unit", metavar="UNIT", help="Energy (kWh, J), mean power (kW, MJ/h) or volume (m3).")
 @click.option("--kwh-per-m3", type=float, metavar="KWH", help="The energy in a cubic metre, for volumes.")
 @_file_options
 @click.option("--value", multiple=True, metavar="COLUMN", help="The readings. Several are added up.")
@@ -129,12 +132,11 @@ def _add(kind: str, file: str, options: dict[str, Any]) -> None:
 )
 @click.option("--revised", metavar="COLUMN", help="When each row was last revised. The latest wins.")
 @click.option("--unit-column", metavar="COLUMN", help="The column that gives each row's unit.")
-@click.option("--status", metavar="COLUMN", help="The column that may say why a value is blank.")
 @click.option("--zero", multiple=True, metavar="WORDS", help="A status under which a blank is zero.")
 @click.option("--cumulative/--no-cumulative", default=None, help="Whether the values are a running register.")
 @click.option("--delay", metavar="DURATION", help="How late readings arrive, such as 1d.")
 @click.option("--arrives-at", metavar="HH:MM", help="The local time at which yesterday's readings arrive.")
-@click.option("--commodity", type=click.Choice(["electricity", "gas", "heat", "cooling"]))
+@click.option("--commodity", type=click.Choice(["electricity", "gas", "heat", "cooling", "generation"]))
 @click.option("--site-timezone", metavar="ZONE", help="The building's zone, if it is not the project's.")
 @click.option("--holidays", metavar="CODE", help="Its public holidays, if they are not the project's.")
 @click.option("--station", metavar="NAME", help="The weather station that serves it.")
@@ -172,7 +174,10 @@ def add_weather(file: str, **options: Any) -> None:
 @_file_options
 @click.option("--closed", metavar="COLUMN", help="The column that says yes on closed days.")
 @click.option("--open", metavar="COLUMN", help="The column that says yes on open days.")
-@click.option("--closed-when", multiple=True, metavar="WORD", help="A type of day that is closed.")
+@click.option("--title", metavar="COLUMN", help="The column that names each event.")
+@click.option(
+    "--closed-when", multiple=True, metavar="WORD", help="A closed type of day, or a word of a title."
+)
 @click.option("--open-when", multiple=True, metavar="WORD", help="A type of day that is open.")
 @click.option("--closures", is_flag=True, default=None, help="The listed days are closed.")
 @click.option(

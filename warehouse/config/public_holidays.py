@@ -1,6 +1,7 @@
 """Public holidays and weekends by code: a country such as IT, or a country and region such as ES-CL."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 import holidays
@@ -8,7 +9,7 @@ import holidays
 from warehouse.errors import MetercastError, suggest
 
 
-def public_holidays(code: str, years: range) -> list[tuple[date, str]]:
+def public_holidays(code: str, years: Iterable[int]) -> list[tuple[date, str]]:
     return sorted(_calendar(code, years).items())
 
 
@@ -21,7 +22,7 @@ def unusual_weekends(code: str, years: range) -> list[tuple[date, bool]]:
     return [(day, is_weekend) for day, is_weekend in weekends if is_weekend != (day.isoweekday() >= 6)]
 
 
-def _calendar(code: str, years: range) -> holidays.HolidayBase:
+def _calendar(code: str, years: Iterable[int]) -> holidays.HolidayBase:
     country, _, region = holiday_code(code).partition("-")
     # The names would otherwise follow the locale, and change with it.
     return holidays.country_holidays(country, region or None, years, language="en_US")

@@ -10,11 +10,11 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from warehouse.config.section import Duration, FileZone, Section, Zone
-from warehouse.config.units import POWER_UNITS, meter_unit, weather_unit
+from warehouse.config.units import load_unit, meter_unit, weather_unit
 
 Format = Literal["csv", "xlsx", "parquet", "json", "nem12", "greenbutton", "ics", "epw"]
 Service = Literal["open-meteo", "nasa-power"]
-Commodity = Literal["electricity", "gas", "heat", "cooling"]
+Commodity = Literal["electricity", "gas", "heat", "cooling", "generation"]
 
 NAME_LENGTH = 200
 
@@ -64,7 +64,8 @@ def _name(value: Any) -> Any:
 
 
 def _time_of_day(value: Any) -> Any:
-    if not (clock := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip())):
+    clock = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip())
+    if not clock:
         raise ValueError(f'{value!r} is not a local time of day, such as "06:30"')
     return Time(int(clock[1]), int(clock[2]))
 
@@ -95,6 +96,8 @@ class FileSource(Section):
     timezone: FileZone | None = None
     stamp: Literal["start", "end"] = "start"
     interval: Duration | None = None
+    status: Name | None = None
+    skip: Names = ()
 
     @property
     def is_database(self) -> bool:
@@ -121,7 +124,7 @@ class FileSource(Section):
         return False
 
     def named_columns(self) -> tuple[str, ...]:
-        return (*self.time, *self.end, *filter(None, [self.number]))
+        return (*self.time, *self.end, *filter(None, [self.number, self.status]))
 
     @model_validator(mode="after")
     def _place_is_usable(self) -> Self:
@@ -130,6 +133,8 @@ class FileSource(Section):
         url = urlsplit(self.path if is_database_url(self.path) else "")
         if url.password or "password=" in unquote(url.query).lower():
             raise ValueError("keep the password out of the address: set PGPASSWORD, or use ~/.pgpass")
+        if self.skip and not self.status:
+            raise ValueError("skip lists words of the status column, so it needs status")
         if self.interval is not None and not timedelta(0) < self.interval <= timedelta(days=1):
             raise ValueError('interval must be from "1s" to "1d"')
         return self
@@ -153,7 +158,6 @@ class MeterSource(FileSource):
     unit: Annotated[str, AfterValidator(meter_unit)] | None = None
     unit_column: Name | None = None
     revised: Name | None = None
-    status: Name | None = None
     zero: Names = ()
     cumulative: bool = False
     commodity: Commodity = "electricity"
@@ -174,7 +178,7 @@ class MeterSource(FileSource):
         return bool(self.time) and not (self.id or self.meter or self.columns)
 
     def named_columns(self) -> tuple[str, ...]:
-        keys = filter(None, [self.meter, self.direction, self.unit_column, self.status, self.revised])
+        keys = filter(None, [self.meter, self.direction, self.unit_column, self.revised])
         values = (*self.value, *self.export, *self.columns.values(), *(self.day_columns or ()))
         return (*super().named_columns(), *keys, *values)
 
@@ -186,8 +190,8 @@ class MeterSource(FileSource):
             raise ValueError("zero lists words of the status column, so it needs status")
         if self.columns and (self.id or self.meter):
             raise ValueError("columns names the meters, so id and meter cannot")
-        if self.cumulative and self.unit in POWER_UNITS:
-            raise ValueError(f"a running register counts energy, and {self.unit} is a unit of power")
+        if self.cumulative and self.unit and load_unit(self.unit).is_rate:
+            raise ValueError(f"a running register counts energy, and {self.unit} is a rate")
         return self
 
 
@@ -256,6 +260,7 @@ class CalendarSource(FileSource):
 
     closed: Name | None = None
     open: Name | None = None
+    title: Name | None = None
     closed_when: Names = ()
     open_when: Names = ()
     columns: dict[Variable, Name] = Field(default_factory=dict)
@@ -277,14 +282,17 @@ class CalendarSource(FileSource):
         return not self.is_list
 
     def named_columns(self) -> tuple[str, ...]:
-        return (*super().named_columns(), *filter(None, [self.closed, self.open]), *self.columns.values())
+        keys = filter(None, [self.closed, self.open, self.title])
+        return (*super().named_columns(), *keys, *self.columns.values())
 
     @model_validator(mode="after")
     def _has_one_flag(self) -> Self:
         if self.closed and self.open:
             raise ValueError("give only one of closed and open")
-        if (self.closed_when or self.open_when) and not (self.closed or self.open):
+        if (self.closed_when or self.open_when) and not (self.closed or self.open or self.title):
             raise ValueError("closed_when and open_when list words of a column, which closed must name")
+        if self.title and not (self.open_when if self.open_only else self.closed_when):
+            raise ValueError("title chooses rows by closed_when, or with open_only by open_when")
         if self.period and (self.closed or self.open):
             raise ValueError("period names the days that a file lists, so closed and open cannot go with it")
         if self.open_only and (self.closed or self.open):

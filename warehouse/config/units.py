@@ -1,14 +1,43 @@
 """Units as files spell them, and their size in the units that metercast stores."""
 
 import re
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-# The size of each in kWh, kW or m³.
-ENERGY_UNITS = {"mWh": 1e-6, "Wh": 0.001, "kWh": 1.0, "MWh": 1000.0, "MJ": 1 / 3.6, "GJ": 1000 / 3.6}
-ENERGY_UNITS |= {"therm": 29.3071, "kBtu": 0.293071, "MMBtu": 293.071}
-POWER_UNITS = {"mW": 1e-6, "W": 0.001, "kW": 1.0, "MW": 1000.0}
-VOLUME_UNITS = {"m3": 1.0, "ft3": 0.3048**3, "ccf": 100 * 0.3048**3}
-METER_UNITS = ENERGY_UNITS | POWER_UNITS | VOLUME_UNITS
+# The units that are known by name, so that a load needs no library. Each is so many kWh, kW or m³.
+_NAMED = {
+    "energy": {
+        **{"mWh": 1e-6, "Wh": 0.001, "kWh": 1.0, "MWh": 1000.0, "GWh": 1e6},
+        **{"J": 1 / 3.6e6, "kJ": 1 / 3600, "MJ": 1 / 3.6, "GJ": 1000 / 3.6},
+        **{"Btu": 0.000293071, "kBtu": 0.293071, "MMBtu": 293.071, "therm": 29.3071},
+    },
+    "power": {"mW": 1e-6, "W": 0.001, "kW": 1.0, "MW": 1000.0},
+    "volume": {"m3": 1.0, "ft3": 0.3048**3, "ccf": 100 * 0.3048**3},
+}
+_BASES = {"energy": "kWh", "power": "kW", "volume": "m3", "flow": "m3/h"}
+_PER_HOUR = {"energy": "power", "volume": "flow"}
+_HOURLY = r"(?:[ _]?/ ?|[ _]per[ _])(?:h|hr|hour)(?![a-z])"
+# An amount "per half hour" or "per day" is that of the row's interval.
+_PER_ROW = r" ?/ ?(?:hh|d|day|interval|\d+ ?min)"
+
+
+class Unit(NamedTuple):
+    """A unit of load, or of some "other" kind of quantity."""
+
+    name: str
+    kind: str
+    size: float
+
+    @property
+    def is_rate(self) -> bool:
+        return self.kind in ("power", "flow")
+
+    @property
+    def is_volume(self) -> bool:
+        return self.kind in ("volume", "flow")
+
+
+_UNITS = {name: Unit(name, kind, size) for kind, sizes in _NAMED.items() for name, size in sizes.items()}
 
 # (value + shift) * scale gives °C, m/s, mm, W/m², hPa or %.
 WEATHER_UNITS = {
@@ -77,7 +106,7 @@ _WEATHER_SPELLINGS = {name.lower(): name for name in WEATHER_UNITS} | {
     "mj/hr": "MJ/m2/h",
 }
 # Case tells milli from mega only where the W is a capital: "mwh" is MWh.
-_METER_SPELLINGS = {name.lower(): name for name in METER_UNITS if not name.startswith("mW")} | {
+_METER_SPELLINGS = {name.lower(): name for name in _UNITS if not name.startswith("mW")} | {
     "milliwh": "mWh",
     "milliw": "mW",
     **dict.fromkeys(("sm3", "nm3", "smc", "cbm"), "m3"),
@@ -107,14 +136,90 @@ OTHER_QUANTITY = re.compile(
 )
 
 
-def meter_unit(text: str) -> str:
-    if (unit := text if text in METER_UNITS else _METER_SPELLINGS.get(text.strip().lower())) is None:
-        raise ValueError(f"{text!r} is not a unit of load. Choose from: {', '.join(METER_UNITS)}")
+@cache
+def named_unit(text: str) -> Unit | None:
+    """Reads a unit that is known by name, perhaps with a factor or per hour: "kWh", "MJ/hr" or "10 m3"."""
+    spelling = rf"(?i)(?:(\d[\d.]*(?:e[-+]?\d+)?) )?(.+?)(?:({_HOURLY})|{_PER_ROW})?"
+    parts = re.fullmatch(spelling, text.strip().replace("³", "3").replace("^3", "3"))
+    if parts is None:
+        return None
+    factor, base, hourly = parts.groups()
+    unit = _UNITS.get(base) or _UNITS.get(_METER_SPELLINGS.get(base.lower(), ""))
+    if unit is None or (hourly and unit.is_rate) or (factor and not re.fullmatch(r"\d+\.?\d*(e.*)?", factor)):
+        return None
+    if hourly:
+        per_hour = Unit(f"{unit.name}/h", _PER_HOUR[unit.kind], unit.size)
+        unit = _UNITS.get(unit.name.removesuffix("h"), per_hour) if unit.name.endswith("Wh") else per_hour
+    return Unit(f"{factor} {unit.name}", unit.kind, float(factor) * unit.size) if factor else unit
+
+
+@cache
+def any_unit(text: str) -> Unit | None:
+    """Reads any physical unit. One that is not known by name becomes a multiple of kWh, kW, m3 or m3/h."""
+    # pint reads almost any short word as some unit, and evaluates arithmetic.
+    factor = r"[a-zµ°]{1,12}(\^?[23²³])?"
+    # Letters such as A, HP and PV more often name a meter than a unit.
+    is_word = len(text) < 3 and text not in ("L", "l", "kg", "lb", "Pa")
+    if named_unit(text) or is_word or not re.fullmatch(rf"(?i){factor}([-·/ ]{factor}){{0,2}}", text):
+        return named_unit(text)
+    import pint
+
+    spelling = re.sub(r"(?<=[a-z])(?=[23])", "^", text).replace("-", "*")
+    try:
+        quantity = _registry().Quantity(1, re.sub(r"(?i)^tons?[* ](h|hr|hour)s?$", "ton_hour", spelling))
+        is_plausible = 1e-7 < quantity.to_base_units().magnitude < 1e13
+    except (pint.PintError, ValueError):
+        return None
+    if not is_plausible or quantity.dimensionless or quantity.check("[time]"):
+        return None
+    for kind, base in _BASES.items():
+        if quantity.is_compatible_with(base) and not OTHER_QUANTITY.search(text.lower()):
+            size = float(f"{quantity.m_as(base):.10g}")
+            return Unit(f"{size:.10g} {base}", kind, size)
+    return Unit(text, "other", 0.0)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    registry = pint.UnitRegistry(on_redefinition="ignore")
+    for definition in (
+        "m3 = meter ** 3",
+        "Mcf = 1000 * foot ** 3 = MCF = mcf = kcf",
+        "cfm = foot ** 3 / minute = CFM",
+        "gpm = gallon / minute = GPM",
+        "dekatherm = 10 * therm = Dth = DTH = dth",
+        "ton_hour = refrigeration_ton * hour = RTh",
+        # Heat meters count in the international calorie, and a thousand Btu is "M" in the trade.
+        "Gcal = 1e9 * cal_it",
+        "Mcal = 1e6 * cal_it",
+        "kcal = 1e3 * cal_it",
+        "MBH = 1000 * Btu / hour",
+        "MBtu = [unclear]",
+        "@alias gallon = Gal = GAL = Gallons",
+    ):
+        registry.define(definition)
+    return registry
+
+
+def load_unit(name: str) -> Unit:
+    """The unit that a name from `meter_unit` or `meter_unit_in` stands for."""
+    unit = named_unit(name)
+    assert unit is not None
     return unit
 
 
+def meter_unit(text: str) -> str:
+    unit = any_unit(text.strip())
+    if unit is None or unit.kind == "other" or not unit.size:
+        raise ValueError(f"{text!r} is not a unit of load. Choose one such as {', '.join(_UNITS)} or MJ/h")
+    return unit.name
+
+
 def weather_unit(text: str) -> str:
-    if (unit := _WEATHER_SPELLINGS.get(_plain(text))) is None:
+    unit = _WEATHER_SPELLINGS.get(_plain(text))
+    if unit is None:
         raise ValueError(f"{text!r} is not a unit of weather. Choose from: {', '.join(WEATHER_UNITS)}")
     return unit
 
@@ -123,9 +228,11 @@ def meter_unit_in(text: str) -> str | None:
     """The one unit of load that a heading such as "Consumo_kWh" or "Power (W)" mentions."""
     for pattern, replacement in _UNIT_SPACING:
         text = re.sub(pattern, replacement, text)
-    words = re.findall(r"(?:m|ft)3(?!\d)|[sn]m3|[^\W\d_]+", text.lower())
-    found = {_METER_SPELLINGS[w] for w in words if w in _METER_SPELLINGS}
-    return found.pop() if len(found) == 1 else None
+    # J is too short to be a unit in the middle of a name.
+    text = re.sub(r"(?i)(?<=[a-z ]) j\b", " ", text)
+    words = re.findall(rf"((?:m|ft)3(?!\d)|[sn]m3|[^\W\d_]+)({_HOURLY})?", text.lower())
+    found = {named_unit(word + "/h" * bool(hourly)) for word, hourly in words} - {None}
+    return next(unit.name for unit in found if unit) if len(found) == 1 else None
 
 
 def weather_unit_in(text: str) -> str | None:
@@ -141,10 +248,8 @@ def weather_unit_in(text: str) -> str | None:
 def is_unit(text: str) -> bool:
     """Whether a cell holds a unit and nothing else, as in a row of units under the header."""
     bare = text.strip(" ()[]").lower()
-    return (
-        bare in _METER_SPELLINGS or _plain(bare) in _WEATHER_SPELLINGS or bool(OTHER_QUANTITY.fullmatch(bare))
-    )
+    return bool(named_unit(bare) or _plain(bare) in _WEATHER_SPELLINGS or OTHER_QUANTITY.fullmatch(bare))
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"degrees?|deg|[°º^\s()\[\]]", "", text.lower()).replace("²", "2")
+    return re.sub(r"degrees?|deg|grad|[°º^\s()\[\]]", "", text.lower()).replace("²", "2")

@@ -5,6 +5,6 @@ infer/    works out the table's settings, for `add`; infer/evidence/ checks head
 parse/    reads the table as records, under those settings
 load/     adds the records to history, and updates the raw tables
 
-cells/ reads single headings, numbers and times for all of them, frames.py has the operations on many rows
-that they share, and fetch/ writes weather files to be read.
+cells/ reads single headings, numbers and times for all of them, by the words in cells/vocabulary.toml.
+frames.py has the operations on many rows that they share, and fetch/ writes weather files to be read.
 """

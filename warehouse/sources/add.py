@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -10,6 +11,7 @@ from math import inf
 from pathlib import Path
 
 import polars as pl
+import tomlkit
 from pydantic import ValidationError
 
 from warehouse.batches import prefetch
@@ -28,10 +30,10 @@ from warehouse.config.sources import (
 from warehouse.errors import MetercastError, UsageError
 from warehouse.progress import progress_bar, say
 from warehouse.sources import files
-from warehouse.sources.ambiguous import Ambiguous
+from warehouse.sources.ambiguous import Ambiguous, Settings
 from warehouse.sources.formats.any_file import open_file
+from warehouse.sources.formats.blocks import has_blocks, with_blocks
 from warehouse.sources.formats.table import Table
-from warehouse.sources.infer.columns import Settings
 from warehouse.sources.infer.layout import infer_settings
 from warehouse.sources.infer.new_columns import follow_columns, unread_loads
 from warehouse.sources.load.measured import measured_columns
@@ -39,20 +41,25 @@ from warehouse.sources.load.plan import Parsed
 from warehouse.sources.parse.clock import DAY
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.source import read_records
+from warehouse.sources.preview import Preview
 from warehouse.sources.previous_source import earlier_source, remembered
 from warehouse.sources.project_file import adopt, with_source
 from warehouse.sources.questions import LISTS, Ask, answered, without_dead_ends
 from warehouse.sources.summary import summarise
 
-_OPENING = ("path", "query", "format", "encoding", "separator", "sheet", "header", "commodity")
+_OPENING = ("path", "query", "format", "encoding", "separator", "sheet", "header", "commodity", "timezone")
 # Up to this size, a file is read once for each answer that a question would offer.
 _TRIED_BYTES = 4 * 1024**2
 # Up to this size, the records that the summary is made of stay in memory to be loaded.
 _KEPT_BYTES = 1024**3
 
 
-def add_source(project: Project, kind: str, file: str, given: Settings, ask: Ask | None) -> str:
+def add_source(
+    project: Project, kind: str, file: str, given: Settings, ask: Ask | None, *, dry_run: bool = False
+) -> str:
     """Adds a file, and returns what was understood. Without `ask`, an ambiguous file fails."""
+    if kind == "meters" and "unit" in given:
+        given = given | _validated(kind, {"path": "any", "unit": given["unit"]}).model_dump(include={"unit"})
     given = {"path": _path_in_project(project.folder, file), **given}
     replaces = earlier_source(project, kind, given)
     if replaces is not None:
@@ -69,12 +76,37 @@ def add_source(project: Project, kind: str, file: str, given: Settings, ask: Ask
             break
         except Ambiguous as doubt:
             question = without_dead_ends(doubt, given, understand) if size <= _TRIED_BYTES else doubt
-            given = answered(question, given, ask)
+            given = answered(question, given, _table_to_show(project, kind, paths[0], given), ask)
+    understood = [given["path"], *(f"  {line}" for line in lines)]
+    if dry_run:
+        problems = [f"  {line}." for file in parsed.values() for line in file.rejects.report()]
+        table = tomlkit.dumps({kind: [settings]})
+        return "\n".join(
+            [*understood, *problems[:12], table, f"Nothing was loaded, or written to {PROJECT_FILE}."]
+        )
     text = with_source(project, kind, settings, replaces)
     for failure in adopt(project, text, [*paths, given["path"]], parsed):
         say(failure)
     outcome = "Added it to" if replaces is None else "Replaced its settings in"
-    return "\n".join([given["path"], *(f"  {line}" for line in lines), f"{outcome} {PROJECT_FILE}."])
+    return "\n".join([*understood, f"{outcome} {PROJECT_FILE}."])
+
+
+def _opening(kind: str, given: Settings) -> FileSource:
+    """The settings that are needed to open the file."""
+    known = {key: value for key, value in given.items() if key in _OPENING}
+    return _validated(kind, known | ({"name": "unnamed"} if kind == "tables" else {}))
+
+
+def _open(project: Project, path: str, opening: FileSource) -> Table:
+    table = open_file(project, path, opening)
+    return with_blocks(table) if opening.kind == "meters" and has_blocks(table) else table
+
+
+def _table_to_show(project: Project, kind: str, path: str, given: Settings) -> Table | None:
+    """The table that a question is about, unless the question is how to open it."""
+    with suppress(Ambiguous):
+        return _open(project, path, _opening(kind, given))
+    return None
 
 
 def _understand(
@@ -82,31 +114,33 @@ def _understand(
 ) -> tuple[Settings, list[str], dict[str, Parsed]]:
     """The settings to write, the summary to print, and the files as read."""
     zone = project.settings.timezone
-    known = {key: value for key, value in given.items() if key in (*_OPENING, "timezone")}
-    opening = _validated(kind, known | ({"name": "unnamed"} if kind == "tables" else {}))
-    settings, table = _infer(project, paths, opening, given)
+    settings, table = _infer(project, paths, _opening(kind, given), given)
     if len(paths) > 1 or paths[0] != given["path"]:
         # Under a glob each file's name is its meter's id, and all the weather is one station's.
         settings = {key: value for key, value in settings.items() if key != "id" or key in given}
         if "station" in settings and "station" not in given and len(paths) > 1:
             del settings["station"]
     spec = _validated(kind, settings)
-    if isinstance(spec, MeterSource) and (unread := unread_loads(table, spec)):
+    unread = unread_loads(table, spec) if isinstance(spec, MeterSource) else []
+    if isinstance(spec, MeterSource) and unread:
         # Written down, so that a column which appears or fills later stands out.
         settings["ignore"] = [*spec.ignore, *(heading.name for heading in unread)]
         spec = _validated(kind, settings)
-    if isinstance(spec, CalendarSource | TableSource):
-        for reason in measured_columns(project, spec).values():
-            raise MetercastError(reason)
+    measured = measured_columns(project, spec) if isinstance(spec, CalendarSource | TableSource) else {}
+    if measured:
+        raise MetercastError(" ".join(measured.values()))
+    preview = Preview(spec, zone)
     # The headings alone, so that a large file's text can go.
-    table = replace(table, chunks=lambda _: iter(()))
+    table = replace(table, chunks=lambda _: iter(()), typed_chunks=None)
     parsed: dict[str, Parsed] = {}
 
     def batches() -> Iterator[pl.DataFrame]:
         for path in progress_bar(paths, "Reading"):
-            rejects, signature = Rejects(path), files.signature(project.folder, path) if keeps_records else ""
+            rejects = Rejects(path)
+            signature = files.signature(project.folder, path) if keeps_records else ""
             parsed[path] = Parsed(spec, signature, [], rejects)
-            for records in _read(open_file(project, path, spec), spec, zone, rejects):
+            for records in _read(preview.take_rows(open_file(project, path, spec)), spec, zone, rejects):
+                preview.take_records(records)
                 if keeps_records:
                     parsed[path].batches.append(records)
                 yield records
@@ -115,8 +149,10 @@ def _understand(
     if not lines:
         cause = next((f" {line}." for file in parsed.values() for line in file.rejects.report()), "")
         raise MetercastError(f"{given['path']} holds no value that can be used.{cause} Nothing was added.")
-    if unused := _unused(table, spec):
+    unused = _unused(table, spec)
+    if unused:
         lines.append(f"unused    {', '.join(map(repr, unused[:12]))}{', ...' * (len(unused) > 12)}")
+    lines += preview.lines()
     if len(paths) > 1:
         _check_files_are_apart(spec, spans)
     spec = _validated(kind, _lengths(spec, spans) | settings)
@@ -138,7 +174,7 @@ def _infer(
     doubt = None
     for path in paths[:40]:
         try:
-            table = open_file(project, path, opening)
+            table = _open(project, path, opening)
             settings = infer_settings(table, opening.kind, given, project.settings.timezone)
             return settings, table
         except Ambiguous as error:

@@ -1,13 +1,32 @@
 """The error for a file that can be read in more than one way."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from warehouse.errors import MetercastError
+
+Settings = dict[str, Any]
 
 
 class Ambiguous(MetercastError):
-    """The file can be read in several ways, and only the setting `key`, or one of `also`, can tell."""
+    """The file can be read in several ways, and only the user can tell.
 
-    def __init__(self, cause: str, key: str, choices: tuple[str, ...], also: tuple[str, ...] = ()) -> None:
-        self.cause, self.key, self.choices, self.also = cause, key, choices, also
+    The answer is one of the `choices` for the setting `key`, one of the `offers`, or a setting in `also`.
+    """
+
+    def __init__(
+        self,
+        cause: str,
+        key: str,
+        choices: Sequence[str],
+        also: tuple[str, ...] = (),
+        offers: Sequence[Settings] = (),
+    ) -> None:
+        self.cause = cause
+        self.key = key
+        self.choices = tuple(choices)
+        self.also = also
+        self.offers = offers
         pairs = (
             f"{key}.{choice}".split("=", 1) if "=" in choice else (key, choice) for choice in choices[:6]
         )
@@ -15,6 +34,7 @@ class Ambiguous(MetercastError):
         super().__init__(f"{cause} In metercast.toml, set {settings or key}.")
 
 
-def no_unit(file: str, column: str) -> Ambiguous:
-    cause = f"{file} does not say whether {column!r} is energy or mean power."
-    return Ambiguous(cause, "unit", ("kWh", "kW", "Wh", "W", "MWh", "MW"))
+def no_unit(file: str, columns: Sequence[str], likely: Sequence[str] = ()) -> Ambiguous:
+    named = ", ".join(map(repr, columns[:8])) + f" and {len(columns) - 8:,} more" * (len(columns) > 8)
+    cause = f"{file} gives no unit of energy, mean power or volume for {named}."
+    return Ambiguous(cause, "unit", list(dict.fromkeys([*likely, "kWh", "kW", "Wh", "W", "MWh", "MW"])))

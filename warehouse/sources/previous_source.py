@@ -2,7 +2,7 @@
 
 from warehouse.config.project import Project
 from warehouse.config.sources import CalendarSource, FileSource, TableSource
-from warehouse.sources.infer.columns import Settings
+from warehouse.sources.ambiguous import Settings
 
 # What a file cannot say about itself, and so is kept when it is added again.
 _REMEMBERED = (

@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
-from warehouse.config.sources import KINDS
+import polars as pl
+
+from warehouse.config.sources import KINDS, listed
 from warehouse.errors import MetercastError
 from warehouse.progress import say
-from warehouse.sources.ambiguous import Ambiguous
-from warehouse.sources.infer.columns import Settings
+from warehouse.sources.ambiguous import Ambiguous, Settings
+from warehouse.sources.formats.table import Table
 
 Ask = Callable[[str, tuple[str, ...]], list[str]]
 """Given a question's flag and its choices, returns those chosen, or the user's own answer."""
@@ -16,8 +18,6 @@ Ask = Callable[[str, tuple[str, ...]], list[str]]
 # The settings that may have several values.
 LISTS = {key for spec in KINDS.values() for key, field in spec.model_fields.items() if field.default == ()}
 _OFFERED = 6
-# The settings that take no value, and so are an answer by themselves.
-_SWITCHES = ("open_only", "closures")
 
 
 def without_dead_ends(doubt: Ambiguous, given: Settings, attempt: Callable[[Settings], object]) -> Ambiguous:
@@ -25,11 +25,11 @@ def without_dead_ends(doubt: Ambiguous, given: Settings, attempt: Callable[[Sett
     tried = {choice: _refusal(doubt, given, choice, attempt) for choice in doubt.choices[: 2 * _OFFERED]}
     choices = [choice for choice in doubt.choices if not tried.get(choice)]
     refusals = [refusal for refusal in tried.values() if refusal]
-    if refusals and not choices and not doubt.also and doubt.key != "columns":
+    if refusals and not choices and not (doubt.also or doubt.offers) and doubt.key != "columns":
         raise MetercastError(refusals[0])
     # The one answer that is left of two may be no better, so the user needs the reason.
     cause = f"{doubt.cause} But {refusals[0]}" if refusals and doubt.key == "cumulative" else doubt.cause
-    return Ambiguous(cause, doubt.key, tuple(choices), doubt.also)
+    return Ambiguous(cause, doubt.key, choices, doubt.also, doubt.offers)
 
 
 def _refusal(
@@ -49,19 +49,38 @@ def _refusal(
     return None
 
 
-def answered(doubt: Ambiguous, given: Settings, ask: Ask | None) -> Settings:
-    """The settings with the user's answer in them."""
+def answered(doubt: Ambiguous, given: Settings, table: Table | None, ask: Ask | None) -> Settings:
+    """The settings with the user's answer in them. The question shows some of the table's values."""
+    question = "\n".join([doubt.cause, *(_samples(doubt, table) if table else ())])
+    offers = {_flags(offer): offer for offer in doubt.offers[:_OFFERED]}
     if ask is not None:
-        say(doubt.cause)
-        switches = {_flag(key): key for key in doubt.also if key in _SWITCHES}
-        answers = ask(_flag(doubt.key), (*doubt.choices, *switches))
-        if answers[0] in switches:
-            return given | {switches[answers[0]]: True}
-        settings = _with_answer(given, doubt.key, answers)
+        say(question)
+        answers = ask(_flag(doubt.key), (*doubt.choices, *offers))
+        settings = (
+            given | offers[answers[0]] if answers[0] in offers else _with_answer(given, doubt.key, answers)
+        )
         if settings != given:
             return settings
-    flags = [_flag(doubt.key, choice) for choice in doubt.choices[:_OFFERED]] or [_flag(doubt.key)]
-    raise MetercastError(f"{doubt.cause} Say which with {' or '.join([*flags, *map(_flag, doubt.also)])}.")
+    flags = [*(_flag(doubt.key, choice) for choice in doubt.choices[:_OFFERED]), *offers] or [
+        _flag(doubt.key)
+    ]
+    raise MetercastError(f"{question}\nSay which with {' or '.join([*flags, *map(_flag, doubt.also)])}.")
+
+
+def _samples(doubt: Ambiguous, table: Table) -> list[str]:
+    """A line of values for each column that the question names, or else for the first columns."""
+    choices = [choice.rpartition("=")[2] for choice in doubt.choices]
+    mentioned = f"{doubt.cause} {choices} {doubt.offers}"
+    named = [at for at, name in enumerate(table.columns) if repr(name) in mentioned]
+    positions = (named or list(range(len(table.columns))))[:8]
+    chunk = next(table.chunks(positions), pl.DataFrame())
+    lines = []
+    for at in positions if len(chunk) else ():
+        values = chunk[str(at)].head(5000).drop_nulls().unique(maintain_order=True).head(5)
+        lines.append(
+            f"  {table.columns[at][:60]!r}: {' | '.join(repr(v[:40])[1:-1] for v in values) or 'empty'}"
+        )
+    return lines
 
 
 def _is_answered(given: Settings, key: str, choice: str) -> bool:
@@ -74,6 +93,19 @@ def _with_answer(given: Settings, key: str, answers: list[str]) -> Settings:
         pairs = (answer if "=" in answer else f"temperature={answer}" for answer in answers)
         value = given.get(key, {}) | dict(pair.split("=", 1) for pair in pairs)
     return given | {key: value == "true" if key == "cumulative" else value}
+
+
+def _flags(settings: Settings) -> str:
+    """The flags that give these settings."""
+    flags = []
+    for key, value in settings.items():
+        values = (
+            [f"{name}={column}" for name, column in value.items()]
+            if isinstance(value, dict)
+            else listed(value)
+        )
+        flags += [_flag(key, None if each is True else each) for each in values]
+    return " ".join(flags)
 
 
 def _flag(key: str, choice: str | None = None) -> str:

@@ -16,9 +16,9 @@ from warehouse.config.sources import (
     file_zone,
     site_zone,
 )
-from warehouse.config.units import POWER_UNITS, VARIABLES
+from warehouse.config.units import VARIABLES, load_unit
 from warehouse.progress import count, figure
-from warehouse.sources.cells.headings import plain
+from warehouse.sources.cells.words import plain
 from warehouse.sources.load.netting import net_readings
 
 _SHOWN = 12
@@ -29,9 +29,12 @@ def summarise(
     spec: FileSource, batches: Iterable[pl.DataFrame], project_zone: str
 ) -> tuple[list[str], pl.DataFrame]:
     """The lines to print, and the totals of each series, channel and interval. No value gives no lines."""
-    totals, readings, exported = [], [], 0.0
+    totals = []
+    readings = []
+    exported = 0.0
     for batch in batches:
-        if len(records := batch.drop_nulls("words" if isinstance(spec, TableSource) else "value")):
+        records = batch.drop_nulls("words" if isinstance(spec, TableSource) else "value")
+        if len(records):
             totals.append(_totals(records))
             if isinstance(spec, MeterSource):
                 readings.append(_readings(records, spec))
@@ -72,6 +75,9 @@ def _readings(records: pl.DataFrame, spec: MeterSource) -> pl.DataFrame:
         pl.col("until").max(),
         gaps=(pl.col("ts") > pl.col("until").shift()).sum(),
         covered=_LENGTH.sum(),
+        extreme=pl.col("kwh").get(pl.col("kwh").abs().arg_max()),
+        extreme_at=pl.col("ts").get(pl.col("kwh").abs().arg_max()),
+        usual=pl.col("kwh").abs().quantile(0.95),
         steps=_LENGTH.median().round().cast(pl.Int64).implode() if spec.cumulative else _LENGTH.unique(),
     )
     return totals.cast({"meter_id": pl.String})
@@ -86,8 +92,9 @@ def _meters(
     meters = every.group_by("meter_id").agg(sums).sort("meter_id")
     missing = meters.select((_LENGTH - pl.col("covered")).clip(0).sum()).item() / 3600
     steps = [_step(seconds) for seconds in every["steps"].explode().unique().sort()]
-    unit = spec.unit or ", ".join(totals["unit"].unique().sort())
-    meaning = "mean power" if unit in POWER_UNITS else "energy in each interval"
+    units = [spec.unit] if spec.unit else totals["unit"].unique().sort().to_list()
+    unit = ", ".join(units)
+    meaning = "mean power" if all(load_unit(name).is_rate for name in units) else "energy in each interval"
     meaning = "a running register" if spec.cumulative else meaning
     total, gaps = every.select("kwh", "gaps").sum().row(0)
     net = f" ({total + exported:,.3f} imported less {exported:,.3f} exported)" if exported else ""
@@ -104,6 +111,17 @@ def _meters(
         f"unit      {unit}{f' at {spec.kwh_per_m3:g} kWh per m3' if spec.kwh_per_m3 else ''}, {meaning}",
         f"total     {total:,.3f} kWh{net} in {count(int(meters['len'].sum()), 'reading')}",
         f"gaps      {f'{gaps:,}, of {figure(missing)} hours in all' if gaps else 'none'}",
+        *_extremes(every),
+    ]
+
+
+def _extremes(totals: pl.DataFrame) -> list[str]:
+    """A line for the first few meters that have a reading out of all proportion to their others."""
+    odd = totals.filter(pl.col("usual") > 0, pl.col("extreme").abs() > 50 * pl.col("usual")).sort("meter_id")
+    return [
+        f"odd       {meter} reads {kwh:,.3f} kWh at {ts:%Y-%m-%d %H:%M} UTC, where 19 in 20 are within "
+        f"{usual:,.3f}. The total includes it"
+        for meter, kwh, ts, usual in odd.select("meter_id", "extreme", "extreme_at", "usual").head(3).rows()
     ]
 
 

@@ -3,12 +3,10 @@
 import polars as pl
 
 from warehouse.sources.ambiguous import Ambiguous
+from warehouse.sources.cells.words import listed
 from warehouse.sources.frames import per_distinct
 
-_MARKS_FOR_NONE = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\n")
-_SHORT_FOR_NONE = ("na", "n/a", "n.a.", "#n/a", "n/d", "nan")
-_WORDS_FOR_NONE = ("null", "none", "nil", "missing", "no data", "unavailable", "unknown")
-BLANKS = _MARKS_FOR_NONE + _SHORT_FOR_NONE + _WORDS_FOR_NONE
+BLANKS = ("", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", ".", "\\n", *listed("blank"))
 
 # As in "12.5 kWh".
 UNIT_SUFFIX = r"(?i) ?[km]?wh?$"
@@ -58,22 +56,17 @@ def _spelt(texts: pl.Series, decimal: str) -> pl.Series:
 
 def find_decimal(texts: pl.Series, name: str, *, point_is_usual: bool) -> str:
     """Finds the decimal mark from the numbers. It asks where all are like "1,234", which fits either."""
-    has_comma = texts.str.contains(",", literal=True).any()
-    if point_is_usual and not has_comma:
+    if point_is_usual and not texts.str.contains(",", literal=True).any():
         return "."
     tidy = _tidy(texts.drop_nulls().unique(maintain_order=True))
-    point, comma = tidy.str.contains(_pattern(".")), tidy.str.contains(_pattern(","))
-    for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
-    if for_point or for_comma:
-        return "." if for_point >= for_comma else ","
+    point, comma = (tidy.str.contains(_pattern(mark)) for mark in ".,")
+    if (point != comma).any():
+        return "." if point.sum() >= comma.sum() else ","
     doubtful = tidy.filter(point & tidy.str.contains("[.,]"))
     if doubtful.is_empty():
         return "."
-    raise Ambiguous(
-        f"{name}: the mark in {doubtful[0]} could be a decimal mark or a thousands mark.",
-        "decimal",
-        (".", ","),
-    )
+    cause = f"{name}: the mark in {doubtful[0]} could be a decimal mark or a thousands mark."
+    raise Ambiguous(cause, "decimal", (".", ","))
 
 
 def _tidy(texts: pl.Series) -> pl.Series:

@@ -14,6 +14,7 @@ import polars as pl
 from warehouse.errors import MetercastError
 from warehouse.sources.ambiguous import Ambiguous
 from warehouse.sources.cells.headings import OBIS
+from warehouse.sources.cells.words import listed
 from warehouse.sources.frames import per_distinct
 
 # Seconds in one unit, and from the Unix epoch to the count's zero.
@@ -25,24 +26,10 @@ COUNTS = {
     "excel": (86400.0, -25569 * 86400),
 }
 
-_MONTHS = (
-    "jan ene gen jän",
-    "feb fev fév",
-    "mar mär mrt mrz",
-    "apr abr avr",
-    "may mai mei mag",
-    "jun juin giu",
-    "jul juil lug",
-    "aug ago aoû aou",
-    "sep set",
-    "oct okt out ott",
-    "nov",
-    "dec dic dez déc",
-)
-_MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1, "cet": 1, "mez": 1, "cest": 2}
-_ZONE_HOURS |= {"mesz": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
-_ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_MONTH_NUMBERS = {name: at % 12 + 1 for at, names in enumerate(listed("months")) for name in names.split("|")}
+ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 1, "west": 1, "cet": 1, "mez": 1, "cest": 2}
+ZONE_HOURS |= {"mesz": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13}
+ZONE_HOURS |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
 
 _MONTH = rf"(?:{'|'.join(_MONTH_NUMBERS)})[a-zéûä]*"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?"
@@ -55,7 +42,7 @@ _CLOCK = (
     r"(?:[:.]?(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?)? ?(?:(?P<half>[ap])\.? ?m\.?|h|uhr)?)?"
 )
 _ZONE = (
-    rf" ?\(?(?P<zone>{'|'.join(_ZONE_HOURS)})?\)? ?"
+    rf" ?\(?(?P<zone>{'|'.join(ZONE_HOURS)})?\)? ?"
     r"(?:(?P<sign>[+-])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-9]{2})?)?(?:\[.*\])?"
 )
 _STAMP = f"^{_WEEKDAY}{_DATE}{_CLOCK}{_ZONE}$"
@@ -135,6 +122,8 @@ def _format_shown(sample: pl.Series, name: str) -> str | None:
     stamps = [match for match in matches if match]
     if len(stamps) * 2 < len(sample) or not stamps:
         return _numeric_format(sample)
+    if all(re.match(r"[^\W_]+[-/. ]+[^\W_]+\.? \d\d?:\d\d", stamp.string) for stamp in stamps):
+        raise MetercastError(f"{name}: its times, such as {sample[0]!r}, have no year. Add the year to them.")
     short = [stamp for stamp in stamps if len(stamp["a"]) <= 2 and stamp["b"].isdigit()]
     if not short:
         return _format_of(stamps[len(stamps) // 2], "ymd")
@@ -237,12 +226,12 @@ def _assemble(texts: pl.Series, order: str) -> pl.DataFrame:
         word = pl.col(name).str.extract(r"^(jui[nl]|\D{3})")
         return pl.coalesce(number(name), word.replace_strict(_MONTH_NUMBERS, default=None))
 
-    long_first, long_last = number("a") >= 1000, pl.col("c").str.len_chars() == 4
-    named_first, named_second = number("a").is_null(), number("b").is_null()
-    ymd = long_first.fill_null(False) | (~long_last & ~named_first & ~named_second & (order == "ymd"))
+    named_first, named_second = (number(name).is_null() for name in "ab")
+    long_last = pl.col("c").str.len_chars() == 4
+    ymd = (number("a") >= 1000).fill_null(False) | (
+        ~long_last & ~named_first & ~named_second & (order == "ymd")
+    )
     mdy = ~ymd & (named_first | (~named_second & (order == "mdy")))
-    parts = parts.with_columns(ymd=ymd, mdy=mdy)
-    ymd, mdy = pl.col("ymd"), pl.col("mdy")
     # A year-first format does not say how to take 01/02/2024.
     is_told = ymd | named_first | named_second | (order != "ymd")
     year = pl.when(ymd).then(number("a")).otherwise(number("c"))
@@ -253,7 +242,7 @@ def _assemble(texts: pl.Series, order: str) -> pl.DataFrame:
         pl.when(ymd).then(number("c")).when(mdy).then(number("b")).otherwise(number("a")),
     ).str.strptime(pl.Datetime("us"), "%Y-%m-%d", strict=False)
 
-    hour, minute = number("hour").fill_null(0), number("minute").fill_null(0)
+    hour, minute = (number(name).fill_null(0) for name in ("hour", "minute"))
     second = pl.col("second").str.replace(",", ".").cast(pl.Float64).round().cast(pl.Int64).fill_null(0)
     has_half = pl.col("half").is_not_null() & (hour <= 12)
     hour = pl.when(has_half).then(hour % 12 + 12 * (pl.col("half") == "p")).otherwise(hour)
@@ -263,7 +252,7 @@ def _assemble(texts: pl.Series, order: str) -> pl.DataFrame:
     )
     # No place has more than a few offsets: so many are the ends of ranges, as in "10:00-10:15".
     offset = pl.when(offset.filter(pl.col("sign") == "-").n_unique() <= 6).then(offset)
-    named = pl.col("zone").replace_strict(_ZONE_HOURS, default=None, return_dtype=pl.Int64) * 3600
+    named = pl.col("zone").replace_strict(ZONE_HOURS, default=None, return_dtype=pl.Int64) * 3600
     return parts.select(
         "text",
         wall=pl.when(is_told & (minute < 60) & (second <= 60) & (clock <= 86400)).then(

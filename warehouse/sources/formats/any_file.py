@@ -13,6 +13,7 @@ from warehouse.config.project import Project
 from warehouse.config.sources import FileSource, file_zone
 from warehouse.errors import MetercastError
 from warehouse.sources import files, limits
+from warehouse.sources.formats.blocks import BLOCK, with_blocks
 from warehouse.sources.formats.delimited import decode, read_delimited
 from warehouse.sources.formats.epw import read_epw
 from warehouse.sources.formats.green_button import read_green_button
@@ -20,7 +21,9 @@ from warehouse.sources.formats.json_document import read_json
 from warehouse.sources.formats.nem12 import read_nem12
 from warehouse.sources.formats.table import Table, frame_table
 
-_ZIP, _GZIP, _OLD_EXCEL = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
+_ZIP = b"PK\x03\x04"
+_GZIP = b"\x1f\x8b"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _TEXT_FORMATS = {
     "json": r'\s*(\{\s*["}]|\[\s*[\[{\]"])',
     "epw": r"LOCATION,.*\s+DESIGN CONDITIONS",
@@ -57,6 +60,8 @@ def open_file(project: Project, name: str, spec: FileSource, excerpt: bytes | No
     try:
         limits.check_size(name, path.stat().st_size, limits.FILE_BYTES)
         table = _read_bytes(name, _unpacked(name, excerpt or path.read_bytes()), spec, zone)
+        if BLOCK in spec.named_columns():
+            table = with_blocks(table)
         return replace(table, written_by=files.written_by(path), modified_at=files.modified_at(path))
     except OSError as error:
         raise MetercastError(f"{name} cannot be read: {error.strerror}.") from None

@@ -18,7 +18,8 @@ from warehouse.sources.formats.table import Table
 _WATT_HOURS = "72"
 # By the code in uom: a unit, and the power of ten that gives it.
 _UNITS = {_WATT_HOURS: ("kWh", -3), "169": ("therm", 0), "42": ("m3", 0), "119": ("ft3", 0)}
-_GAS_COMMODITY, _SERVICES = "7", {"0": "electricity", "1": "gas"}
+_GAS_COMMODITY = "7"
+_SERVICES = {"0": "electricity", "1": "gas"}
 _CHANNELS = {"1": "forward", "19": "reverse", "4": "net"}
 # Values of accumulationBehaviour that mean a register's dial, not an interval's energy.
 _RUNNING = ("1", "3", "9")
@@ -48,10 +49,16 @@ def read_green_button(name: str, text: str, commodity: str) -> Table:
         raise MetercastError(f"{name} is not well-formed XML: {error}.") from None
     if not entries:
         raise MetercastError(f"{name} is XML, but not Green Button data, which is the only XML that is read.")
-    by_kind, blocks = defaultdict(list), defaultdict(list)
+    by_kind = defaultdict(list)
+    blocks: dict[str | None, list[Block]] = defaultdict(list)
     for entry in entries:
         by_kind[entry.kind].append(entry)
     for entry in by_kind["IntervalBlock"]:
+        if entry.field("unitOfMeasure") and not by_kind["ReadingType"]:
+            kind = "gas" if "gas" in entry.field("serviceType").lower() else "electricity"
+            block = Block(entry.number, PurePath(name).stem, "forward", False, entry.field("unitOfMeasure"))
+            blocks[kind].append(_filled(name, block, entry, about=entry))
+            continue
         reading = _parent(entry, by_kind["MeterReading"])
         about = _reading_type(name, reading, by_kind["ReadingType"])
         point = _parent(reading or entry, by_kind["UsagePoint"])
@@ -72,9 +79,11 @@ def read_green_button(name: str, text: str, commodity: str) -> Table:
 
 def _entries(feed: Element) -> list[_Entry]:
     entries: list[_Entry] = []
-    for entry in feed.iterfind(".//{*}entry"):
+    # Some utilities send one entry, with no feed around it.
+    for entry in feed.findall(".//{*}entry") or [feed]:
         links = [(link.get("rel"), link.get("href", "").rstrip("/")) for link in entry.iterfind("{*}link")]
-        if contents := entry.findall("{*}content/*"):
+        contents = entry.findall("{*}content/*")
+        if contents:
             related = tuple(href for rel, href in links if rel == "related")
             kind = contents[0].tag.rpartition("}")[2]
             own, up = (dict(links).get(rel, "") for rel in ("self", "up"))
@@ -100,12 +109,15 @@ def _reading_type(name: str, reading: _Entry | None, types: list[_Entry]) -> _En
 
 
 def _filled(name: str, block: Block, entry: _Entry, about: _Entry) -> Block:
+    """Adds an entry's readings to a block. `about` describes them: their ReadingType, or the entry itself."""
+    usual_seconds = about.field("intervalLength") or about.field("secondsPerInterval")
+    to_unit = 0 if about is entry else _UNITS[about.field("uom", _WATT_HOURS)][1]
     for reading in (found for content in entry.contents for found in content.iterfind("{*}IntervalReading")):
         start, seconds, value = (reading.findtext(f".//{{*}}{tag}") for tag in ("start", "duration", "value"))
         try:
             block.starts.append(int(Decimal(start or "")))
-            block.ends.append(block.starts[-1] + int(seconds or about.field("intervalLength")))
-            power = int(about.field("powerOfTenMultiplier", "0")) + _UNITS[about.field("uom", _WATT_HOURS)][1]
+            block.ends.append(block.starts[-1] + int(seconds or usual_seconds))
+            power = int(about.field("powerOfTenMultiplier", "0")) + to_unit
             block.values.append(str(Decimal(value).scaleb(power)) if value else None)
         except (ValueError, InvalidOperation, OverflowError):
             raise MetercastError(

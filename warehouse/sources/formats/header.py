@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from warehouse.config.sources import FileSource
 from warehouse.config.units import is_unit
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
-from warehouse.sources.cells import words
-from warehouse.sources.cells.headings import REPEAT, Heading, plain
+from warehouse.sources.cells.headings import REPEAT, Heading
 from warehouse.sources.cells.stamps import is_stamp
+from warehouse.sources.cells.words import plain
+from warehouse.sources.formats.blocks import BLOCK
 from warehouse.sources.formats.table import Row, Table, is_number, unique_names
 
 
@@ -22,21 +24,33 @@ def find_header(name: str, head: Sequence[Row], spec: FileSource) -> tuple[Table
     if not any(map(any, head)):
         raise MetercastError(f"{name} is empty.")
     limits.check_count(name, max(map(len, head)), limits.COLUMNS, "columns")
-    names = {
-        plain(REPEAT.sub("", name)) for name in spec.named_columns() if not re.fullmatch(r"column\d+", name)
-    }
+    named = (name for name in spec.named_columns() if not re.fullmatch(rf"column\d+|{BLOCK}", name))
+    names = {plain(REPEAT.sub("", name)) for name in named}
     at = next((at for at, row in enumerate(head) if names <= set(map(plain, row))), None) if names else None
+    is_named = at is not None
     if at is None or not spec.header:
         first = _first_data_row(head)
         at = _header_above(head, first) if spec.header else None
         if at is None:
             numbered = tuple(f"column{number}" for number in range(1, max(map(len, head[first:])) + 1))
             return Table(name, numbered, titles=tuple(head[:first]), has_header=False), first
-    columns = unique_names([""] * _has_row_names(head[at], head[at + 1 :]) + list(head[at]))
-    below = next((row for row in range(at + 1, len(head)) if any(head[row])), None)
-    if below is not None and _is_units(head[below]):
-        return Table(name, columns, titles=tuple(head[:at]), units=tuple(head[below])), below + 1
-    return Table(name, columns, titles=tuple(head[:at])), at + 1
+    # More rows of the header may follow, with units or types. A row of units may also stand above it.
+    filled = (row for row in range(at + 1, min(at + 6, len(head))) if any(head[row]))
+    below = list(takewhile(lambda row: _is_units(head[row]) or _is_wordy(head[row], head[at]), filled))
+    above = [at - 1] if at and len(head[at - 1]) == len(head[at]) and not any(map(is_unit, head[at])) else []
+    units = next((head[row] for row in below + above if _is_units(head[row])), ())
+    headings = list(head[at])
+    if below and not is_named:
+        # The time's heading may stand in another of those rows.
+        headings[0] = headings[0] or next((head[row][0] for row in below if head[row][0]), "")
+    columns = unique_names([""] * _has_row_names(headings, head[at + 1 :]) + headings)
+    return Table(name, columns, titles=tuple(head[:at]), units=tuple(units)), max([at, *below]) + 1
+
+
+def _is_wordy(row: Row, header: Row) -> bool:
+    """Whether a row has a word under each heading but the first, and no digit that could be data."""
+    is_full = len(row) == len(header) > 2 and all(row[1:]) and not row[0]
+    return is_full and not any(map(_is_datum, row))
 
 
 def _has_row_names(header: Row, rows: Sequence[Row]) -> bool:
@@ -44,7 +58,7 @@ def _has_row_names(header: Row, rows: Sequence[Row]) -> bool:
     rows = [row for row in rows if any(row)]
     if not rows or any(len(row) != len(header) + 1 for row in rows):
         return False
-    timed = [at for at, name in enumerate(header) if Heading(name).says(words.TIME)][:1]
+    timed = [at for at, name in enumerate(header) if Heading(name).says("time")][:1]
     return any(is_stamp(rows[0][at + 1]) and not is_stamp(rows[0][at]) for at in timed)
 
 
@@ -87,7 +101,13 @@ def _first_data_row(head: Sequence[Row]) -> int:
     for at in range(middle - 1, -1, -1):
         if key in data[at] and at in dated:
             first = at
-        elif _is_heading(head[at]) and sum(map(bool, head[at])) >= min(filled, 2) and not data[at]:
+            continue
+        is_header = _is_heading(head[at]) and sum(map(bool, head[at])) >= min(filled, 2) and not data[at]
+        # A day's rows above a header are an earlier block of the same table.
+        if (
+            is_header
+            and sum(key in data[n] and sum(map(bool, head[n])) == filled for n in dated if n < at) < 20
+        ):
             break
     return first
 
@@ -104,8 +124,17 @@ def _header_above(head: Sequence[Row], first: int) -> int | None:
         if any(map(is_number, head[headings[0]])) and sum(map(bool, head[at])) >= filled:
             headings = headings[headings.index(at) :]
             break
-    if len(headings) > 1 and _is_units(head[headings[0]]):
-        upper, lower = (sum(map(bool, head[at])) for at in (headings[1], headings[0]))
-        if upper >= max(lower, filled) and headings[1] == above[above.index(headings[0]) + 1]:
-            return headings[1]
-    return headings[0] if headings else None
+    if not headings:
+        return None
+    # Of a header's several rows, the one that names the columns is the lowest that tells them apart.
+    block = [
+        at
+        for at, adjacent in zip(headings, above[above.index(headings[0]) :], strict=False)
+        if at == adjacent
+    ]
+    width = max(sum(map(bool, head[headings[0]])), filled)
+    full = [at for at in block if sum(map(bool, head[at][1:])) + 1 >= width and (head[at][0] or width > 2)]
+    naming = [at for at in full if not _is_units(head[at])]
+    telling = [at for at in naming if len(set(head[at])) == len(head[at])]
+    is_named = not _is_units(head[headings[0]]) and len(set(filter(None, head[headings[0]][1:]))) > 1
+    return headings[0] if is_named else (telling or naming or headings)[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from warehouse.errors import MetercastError, suggest
-from warehouse.sources.cells.headings import OBIS, REPEAT, Heading, plain
+from warehouse.sources.cells.headings import OBIS, REPEAT, Heading
+from warehouse.sources.cells.words import plain
 from warehouse.sources.files import stem_of
 
 Row = Sequence[str]
@@ -29,6 +30,8 @@ class Table:
     name: str
     columns: tuple[str, ...]
     chunks: Callable[[Sequence[int]], Iterator[pl.DataFrame]] = lambda _: iter(())
+    # For a format with types. Given a time's position and some values' too, it keeps those as they are typed.
+    typed_chunks: Callable[[Sequence[int], int | None, set[int]], Iterator[pl.DataFrame]] | None = None
     titles: tuple[Row, ...] = ()
     units: tuple[str, ...] = ()
     has_header: bool = True
@@ -59,7 +62,8 @@ class Table:
         if column in self._positions:
             return self._positions[column]
         found = [at for at, name in enumerate(self.columns) if plain(name) == plain(column)]
-        if len(alike := found or self.repeats(column)) > 1:
+        alike = found or self.repeats(column)
+        if len(alike) > 1:
             names = " or ".join(repr(self.columns[at]) for at in alike[:6])
             raise MetercastError(
                 f"{self.name} has {len(alike)} columns named {column!r}. Say which: {names}."
@@ -107,7 +111,9 @@ def is_number(cell: str) -> bool:
 
 def unique_names(headings: Row) -> tuple[str, ...]:
     """Names each column: a blank heading column3, and a repeated one "Usage #1" and "Usage #2"."""
-    counts, seen, names = Counter(headings), Counter[str](), []
+    counts = Counter(headings)
+    seen = Counter[str]()
+    names = []
     for number, heading in enumerate(headings, 1):
         seen[heading] += 1
         name = f"{heading} #{seen[heading]}" if counts[heading] > 1 else heading
@@ -116,7 +122,7 @@ def unique_names(headings: Row) -> tuple[str, ...]:
 
 
 def text_cells(frame: pl.DataFrame) -> pl.DataFrame:
-    cells = pl.exclude("line")
+    cells = pl.col(pl.String)
     return frame.with_columns(cells.str.strip_chars()).with_columns(pl.when(cells != "").then(cells))
 
 
@@ -133,14 +139,25 @@ def frame_table(name: str, frame: pl.DataFrame, lines: pl.Series | None = None, 
     """A table from typed columns. Unless `lines` are given, they are the rows' numbers."""
     numbers = pl.int_range(1, len(frame) + 1, eager=True) if lines is None else lines
 
-    def chunks(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+    def chunks(
+        positions: Sequence[int], time: int | None = None, values: Set[int] = frozenset()
+    ) -> Iterator[pl.DataFrame]:
+        # 0.1 as a Float32 is 0.10000000149, so such a number is better known by how it prints.
+        are_numbers = all(frame.dtypes[at].is_numeric() and frame.dtypes[at] != pl.Float32 for at in values)
         for start in range(0, len(frame), 1_000_000):
             part = frame.slice(start, 1_000_000)
-            texts = pl.DataFrame({str(at): _as_text(part.to_series(at)) for at in positions})
+            typed = {at: part.to_series(at).cast(pl.Float64) for at in values if are_numbers}
+            if time is not None and isinstance(frame.dtypes[time], pl.Datetime):
+                typed[time] = _in_utc(part.to_series(time)).dt.cast_time_unit("us").dt.truncate("1s")
+            cells = {str(at): typed[at] if at in typed else _as_text(part.to_series(at)) for at in positions}
             line = numbers.slice(start, len(part)).cast(pl.UInt32)
-            yield text_cells(texts.with_columns(line=line, overflow=pl.lit(None, pl.String)))
+            yield text_cells(pl.DataFrame(cells).with_columns(line=line, overflow=pl.lit(None, pl.String)))
 
-    return Table(name, tuple(frame.columns), chunks, **details)
+    return Table(name, tuple(frame.columns), chunks, chunks, **details)
+
+
+def _in_utc(times: pl.Series) -> pl.Series:
+    return times.dt.convert_time_zone("UTC") if times.dtype.time_zone else times  # type: ignore[attr-defined]
 
 
 def _as_text(column: pl.Series) -> pl.Series:

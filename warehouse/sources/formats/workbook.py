@@ -12,8 +12,8 @@ from warehouse.config.sources import FileSource
 from warehouse.errors import MetercastError, suggest
 from warehouse.sources import limits
 from warehouse.sources.ambiguous import Ambiguous
-from warehouse.sources.cells.headings import plain
 from warehouse.sources.cells.stamps import is_stamp
+from warehouse.sources.cells.words import plain
 from warehouse.sources.formats.header import find_header
 from warehouse.sources.formats.table import Table, is_number, rows_frame
 

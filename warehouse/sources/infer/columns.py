@@ -1,26 +1,25 @@
 """A sample of a table's rows, column by column: the material that a layout is inferred from."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import polars as pl
 
-from warehouse.config.units import weather_unit, weather_unit_in
+from warehouse.config.units import any_unit, weather_unit, weather_unit_in
 from warehouse.errors import MetercastError
+from warehouse.sources.ambiguous import Settings
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.cells.numbers import UNIT_SUFFIX, WEATHER_SUFFIX, bare_weather, is_blank, parse_numbers
 from warehouse.sources.cells.stamps import is_stamp
 from warehouse.sources.formats.table import Table, is_number
 from warehouse.sources.frames import in_order
 
-Settings = dict[str, Any]
-
 _CLOCK = re.compile(
     r"\d{1,2}[:h]\d\d(:\d\d(\.\d+)?)? ?([ap]\.?m\.?)? ?((-|\u2013|to|\+) ?[\d:]+ ?([ap]m)?|z)?", re.IGNORECASE
 )
-_UNIT_LIKE = re.compile(r"(?i)[(\[]([^()\[\]]{1,8}/[^()\[\]]{1,12}|°|deg\w*|bft|beaufort)[)\]]")
 _HOUR_RANGE = r"^[012]?\d ?[-\u2013] ?[012]?\d$"
 
 
@@ -35,18 +34,19 @@ class Column(Heading):
     # What a line above the table says of the column, as in "T2M  Temperature at 2 Meters (C)".
     legend: str
 
-    __eq__, __hash__ = Heading.__eq__, Heading.__hash__
+    read_unit = staticmethod(any_unit)
+    __eq__ = Heading.__eq__
+    __hash__ = Heading.__hash__
 
     @cached_property
-    def _texts_by_blank(self) -> tuple[pl.Series, pl.Series]:
-        texts = self.texts.unique(maintain_order=True)
-        blank = pl.select(is_blank(pl.lit(texts))).to_series()
-        return texts.filter(~blank), texts.filter(blank)
-
-    @property
     def distinct(self) -> pl.Series:
         """The texts that are not blank, each once, in the file's order."""
-        return self._texts_by_blank[False]
+        return self.texts.unique(maintain_order=True).to_frame().remove(is_blank(pl.first())).to_series()
+
+    @cached_property
+    def labels(self) -> list[Heading]:
+        """Its first different texts, to be read as headings are."""
+        return [Heading(text) for text in self.distinct.head(200)]
 
     @cached_property
     def bare(self) -> pl.Series:
@@ -57,27 +57,18 @@ class Column(Heading):
 
     @cached_property
     def stated_unit(self) -> str | None:
-        """The unit of weather that its heading or its legend gives."""
+        """The unit of weather that most cells have beside their number, or its heading or legend gives."""
+        beside = self.distinct.str.extract(r"\d" + WEATHER_SUFFIX).drop_nulls()
+        if len(beside) * 2 > len(self.distinct):
+            return weather_unit(beside[0])
         return self.weather_unit or weather_unit_in(self.legend)
-
-    @cached_property
-    def unknown_unit(self) -> str | None:
-        """What its heading or its legend gives as a unit, if that is none that can be converted."""
-        written = _UNIT_LIKE.search(f"{self.name} ({self.below}) {self.legend}")
-        return written[1] if written and not self.stated_unit else None
-
-    @cached_property
-    def unit_beside(self) -> str | None:
-        """The unit of weather that most cells have beside their number."""
-        units = self.distinct.str.extract(r"\d" + WEATHER_SUFFIX).drop_nulls()
-        return weather_unit(units[0]) if len(units) * 2 > len(self.distinct) else None
 
     @cached_property
     def kind(self) -> str:
         """What most cells hold: "stamp", "clock", "number", "text" or "empty"."""
         if 23 <= len(self.distinct) <= 25 and self.distinct.str.contains(_HOUR_RANGE).all():
             return "clock"
-        given = self.texts.filter(~self.texts.is_in(self._texts_by_blank[True].implode())).drop_nulls()
+        given = self.texts.filter(self.texts.is_in(self.distinct.implode()))
         sample = given.gather_every(len(given) // 60 + 1).to_list()
         for kind, test in (("stamp", is_stamp), ("clock", _CLOCK.fullmatch), ("number", is_number)):
             if sum(bool(test(text)) for text in sample) * 2 > len(sample):
@@ -105,6 +96,8 @@ class Sample:
     project_zone: str
     columns: list[Column]
     stamps: pl.DataFrame = field(default_factory=pl.DataFrame)
+    # What stands in the time's column in rows that have no time.
+    remarks: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, table: Table, project_zone: str) -> Self:
@@ -132,9 +125,9 @@ class Sample:
         """The columns that a setting names. It may be one name, several or None."""
         found = {column.at: column for column in self.columns}
         listed = [names] if isinstance(names, str) else names or ()
-        for name in listed:
-            if self.table.position(name) not in found:
-                raise MetercastError(f"{self.table.name}: {name!r} holds the time, and so nothing else.")
+        taken = [name for name in listed if self.table.position(name) not in found]
+        if taken:
+            raise MetercastError(f"{self.table.name}: {taken[0]!r} holds the time, and so nothing else.")
         return [found[self.table.position(name)] for name in listed]
 
     def where(self, is_kept: pl.Series) -> Self:
@@ -161,10 +154,16 @@ class Sample:
 
     def values(self, settings: Settings) -> list[Column]:
         """The columns that the settings read numbers from."""
-        if days := settings.get("day_columns"):
-            return self.named([self.table.columns[at] for at in self.table.run(*days)])
+        if settings.get("day_columns"):
+            return self.named([self.table.columns[at] for at in self.table.run(*settings["day_columns"])])
         names = settings.get("columns", {}).values()
         return self.named([*settings.get("value", ()), *settings.get("export", ()), *names])
+
+
+def best(columns: list[Column], merit: Callable[[Column], Any]) -> list[Column]:
+    """The columns of the highest merit. Where merit is yes or no: those that have it, or all if none does."""
+    highest = max(map(merit, columns), default=None)
+    return [column for column in columns if merit(column) == highest]
 
 
 def names_of(columns: list[Column]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Infers a file's settings. What the user has given is taken as it is.
 
-The steps are the same for every kind of source: find the time, find what the other columns hold, check the
-time against the clock changes, and find the decimal mark. evidence/ judges the values for each step.
+The steps are the same for every kind of source: find the time, find what the other columns hold, find the
+zone and which end a stamp marks, and find the decimal mark. evidence/ judges the values for each step.
 """
 
 from contextlib import suppress
@@ -9,14 +9,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from warehouse.sources.ambiguous import Ambiguous
+from warehouse.sources.ambiguous import Ambiguous, Settings
 from warehouse.sources.cells.numbers import find_decimal
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.calendars import infer_calendar
-from warehouse.sources.infer.columns import Sample, Settings
+from warehouse.sources.infer.clock import infer_clock
+from warehouse.sources.infer.columns import Sample
 from warehouse.sources.infer.meters import infer_meters
+from warehouse.sources.infer.status import infer_status
 from warehouse.sources.infer.tables import infer_table
-from warehouse.sources.infer.times import check_clock, infer_times
+from warehouse.sources.infer.times import infer_times
 from warehouse.sources.infer.weather import infer_weather
 
 _BY_KIND = {
@@ -36,15 +38,15 @@ def infer_settings(table: Table, kind: str, given: Settings, project_zone: str) 
         return {key: value for key, value in settings.items() if key not in table.implied}
     settings, sample = infer_times(Sample.of(table, project_zone), given, kind)
     settings = _BY_KIND[kind](sample, settings)
-    if "day_columns" in settings or settings.get("cumulative"):
-        settings.pop("stamp", None)
-    if kind != "calendar":
-        settings |= check_clock(sample, settings, given)
+    if kind in ("meters", "weather"):
+        settings = infer_status(sample, settings) | settings
+    settings = infer_clock(sample, settings, kind)
     return {"header": table.has_header, **_decimal(sample, settings), **settings}
 
 
 def _decimal(sample: Sample, settings: Settings) -> Settings:
-    table, numeric = sample.table, [column for column in sample.columns if column.kind == "number"]
+    table = sample.table
+    numeric = [column for column in sample.columns if column.kind == "number"]
     read = sample.values(settings) or (numeric if "name" in settings else [])
     texts = [column.bare.unique(maintain_order=True) for column in read]
     if "decimal" in settings or not any(each.str.contains("[.,]").any() for each in texts):

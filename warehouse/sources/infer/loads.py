@@ -1,13 +1,10 @@
-"""Chooses the columns that make up the load, and leaves one out only for a reason."""
+"""Chooses the columns that make up the load. One is read only on evidence, and left out only for a reason."""
 
-from collections.abc import Callable
+import re
 
-from warehouse.config.units import ENERGY_UNITS, POWER_UNITS, VOLUME_UNITS
 from warehouse.errors import MetercastError
-from warehouse.sources.ambiguous import Ambiguous
-from warehouse.sources.cells import words
-from warehouse.sources.cells.headings import spaced
-from warehouse.sources.infer.columns import Column, Sample, Settings, names_of
+from warehouse.sources.ambiguous import Ambiguous, Settings
+from warehouse.sources.infer.columns import Column, Sample, best, names_of
 from warehouse.sources.infer.evidence import numbers as evidence
 
 _MOST_REGISTERS = 24
@@ -17,92 +14,89 @@ def choose_loads(
     sample: Sample, numeric: list[Column], commodity: str | None, *, is_one_meter: bool
 ) -> Settings:
     """Gives the settings `value` and `export`, or `columns` if there is a column for each meter."""
+    name = sample.table.name
     filled = [column for column in numeric if column.kind == "number"]
     if not filled:
-        raise MetercastError(f"{sample.table.name} has no column of numbers, so it holds no readings.")
-    pool = _candidates(sample, filled, commodity)
+        raise MetercastError(f"{name} has no column of numbers, so it holds no readings.")
+    pool = [column for column in filled if not column.is_not_load]
     if not pool:
-        raise Ambiguous(
-            f"{sample.table.name}: no column looks like readings of energy.", "value", names_of(filled)
-        )
+        raise Ambiguous(f"{name}: no column looks like readings of energy.", "value", names_of(filled))
+    # A volume beside energy is water, or the gas that the supplier has already turned into energy.
+    has_energy = {c.commodity for c in pool if c.unit and not c.is_volume}
+    pool = [c for c in pool if not (c.is_volume and has_energy and c.commodity in (None, *has_energy))]
+    pool = _of_commodity(name, pool, commodity)
+    for is_left_out in (evidence.counts_rows, evidence.is_no_load, evidence.restates):
+        pool = [c for c in pool if not is_left_out(sample, c, _without(pool, c))] or pool
     # A column that is empty today may fill, and would then change the total.
     empty = [
         c for c in numeric if c.kind == "empty" and not (c.is_not_load or c.is_production or c.may_be_money)
     ]
     empty = [c for c in empty if c.commodity in (None, commodity or pool[0].commodity or "electricity")]
-    may_be_wide = not is_one_meter and sample.table.has_header and len(pool) > 1
-    if may_be_wide and (meters := _meters(sample, pool, empty, filled)):
-        return {"columns": {column.meter_id: column.name for column in meters}}
-    energies = _prefer(
-        _prefer(pool, lambda c: c.unit not in POWER_UNITS), lambda c: c.unit not in VOLUME_UNITS
-    )
-    others = [c for c in pool if c not in energies and evidence.adds_to(c, energies)]
-    pool = energies + others
-    sided = [c for c in empty if c.side and (c.unit in ENERGY_UNITS) == (pool[0].unit in ENERGY_UNITS)]
-    # Beside a column in kWh, nothing but the user can tell an amount of energy from one of money.
-    is_doubtful = others or (any(c.may_be_money for c in pool) and any(c.unit for c in pool))
-    found = None if is_doubtful or len(pool) > _MOST_REGISTERS else _one_meter(pool, sided)
+    meters = _meters(sample, pool, empty) if not is_one_meter and sample.table.has_header else []
+    a_column_each = {"columns": {column.meter_id: column.name for column in meters}}
+    if len(meters) > 7 or any(map(_is_surely_meter, meters)):
+        return a_column_each
+    amounts = best(pool, lambda column: not column.is_rate)
+    rates = [column for column in pool if column not in amounts and evidence.adds_to(column, amounts)]
+    pool = amounts + rates
+    # A column never takes its neighbour's unit.
+    is_doubtful = rates or len({bool(column.unit) for column in pool}) > 1 or len(pool) > _MOST_REGISTERS
+    waiting = [
+        c for c in empty if c.side and (bool(c.unit), c.is_rate) == (bool(pool[0].unit), pool[0].is_rate)
+    ]
+    found = None if is_doubtful else _one_meter(pool, waiting)
     if found and evidence.climb_alike(sample, sample.values(found), 3):
         return found
-    raise Ambiguous(
-        f"{sample.table.name}: several columns could hold the load. Those named with --value are added up, "
-        "and any that is also named with --export is subtracted.",
-        "value",
-        names_of(pool),
-        also=("columns",) * (not is_one_meter),
+    cause = (
+        f"{name}: several columns could hold the load. Those named with --value are added up, "
+        "and any that is also named with --export is subtracted."
     )
+    also = () if is_one_meter or meters else ("columns",)
+    raise Ambiguous(cause, "value", names_of(pool), also, offers=[a_column_each] if meters else [])
 
 
-def _candidates(sample: Sample, filled: list[Column], commodity: str | None) -> list[Column]:
-    """The columns that are left when those with a reason to be left out are gone."""
-    pool = [column for column in filled if not (column.is_not_load or evidence.is_bill(column, filled))]
-    if commodity not in (None, "electricity"):
-        pool = _prefer(pool, lambda column: column.commodity == commodity)
-    kept = _prefer(pool, lambda column: column.commodity in (None, commodity or "electricity"))
+def _of_commodity(name: str, pool: list[Column], commodity: str | None) -> list[Column]:
+    """The columns of the commodity that the user has named, or else of electricity, or of the only one."""
+    wanted = commodity or "electricity"
+    if wanted != "electricity":
+        pool = best(pool, lambda c: c.commodity == wanted or (wanted == "generation" and c.is_production))
+    kept = best(pool, lambda column: column.commodity in (None, wanted))
+    others = [c for c in pool if c.commodity not in (None, wanted)]
     is_list = all(c.meter_id and not c.commodity and not c.side for c in kept)
-    if is_list and not commodity and len(kept) < len(pool):
-        other = next(column for column in pool if column not in kept)
-        cause = f"{sample.table.name}: {other.name!r} seems to be {other.commodity}. Which commodity?"
-        raise Ambiguous(cause, "commodity", ("electricity", str(other.commodity)), also=("columns",))
-    pool = _prefer(kept, lambda column: column.is_load or not evidence.counts_rows(column))
-    if loads := [column for column in pool if column.is_load]:
-        # In a list of meters, two may well rise and fall together.
-        leads = [] if len(loads) > 1 and all(c.meter_id and not c.side for c in loads) else loads
-        unknown = [column for column in pool if not (column.is_load or column.is_tariff)]
-        pool = [c for c in pool if c not in unknown or not evidence.is_no_load(sample, c, leads)]
-    return _prefer(pool, lambda column: not evidence.restates(sample, column, _without(pool, column)))
+    if not commodity and others and (is_list or len({c.commodity for c in kept} - {None}) > 1):
+        cause = f"{name}: {others[0].name!r} seems to be {others[0].commodity}. Which commodity?"
+        choices = dict.fromkeys(column.commodity or wanted for column in pool)
+        raise Ambiguous(cause, "commodity", list(choices), also=("columns",))
+    return kept
 
 
-def _meters(sample: Sample, pool: list[Column], empty: list[Column], filled: list[Column]) -> list[Column]:
+def _is_surely_meter(column: Column) -> bool:
+    """Whether it has a unit of load or is named as meters are. A bare word may name any quantity."""
+    return bool(column.unit or column.says("place", "meter") or re.search(r"\d|\b\w\b", column.words))
+
+
+def _meters(sample: Sample, pool: list[Column], empty: list[Column]) -> list[Column]:
     """The columns as a meter each, if they are all alike and each has a name of its own."""
     meters = [c for c in pool if not (c.is_total and evidence.is_sum(c, _without(pool, c)))]
     are_named = all(c.meter_id and not c.is_total and c.side != "exports" for c in meters)
     are_named &= len({c.meter_id for c in meters}) == len(meters) > 1 and not all(c.is_tariff for c in meters)
-    traits = {(bool(c.unit), c.commodity or "electricity", c.is_register) for c in meters}
+    traits = {(bool(c.unit), c.is_rate, c.commodity or "electricity", c.is_register) for c in meters}
     if not are_named or len(traits) > 1 or not evidence.climb_alike(sample, meters[:50], 12):
         return []
     if evidence.take_turns(meters) or any(evidence.is_scattered(column, meters) for column in meters):
         return []
-    waiting = [c for c in empty if c.meter_id and not c.says(words.REMARK) and c.side != "exports"]
-    meters += [column for column in waiting if bool(column.unit) == bool(meters[0].unit)]
-    return sorted(meters + [c for c in filled if c.is_not_load and _names_a_place(c)], key=lambda c: c.at)
-
-
-def _names_a_place(column: Column) -> bool:
-    """Whether a heading names a place, as "Water tower" does, and not a quantity, as "Cold water" does."""
-    *first, last = spaced(column.meter_id or "").split() or [""]
-    is_quantity = column.is_other_quantity or column.variable
-    return bool(first) and not (is_quantity or words.NOT_LOAD.search(last) or words.LOAD.search(last))
+    waiting = [c for c in empty if c.meter_id and not c.says("remark") and c.side != "exports"]
+    return sorted(meters + [c for c in waiting if c.unit == meters[0].unit], key=lambda column: column.at)
 
 
 def _one_meter(pool: list[Column], empty: list[Column]) -> Settings | None:
     """The columns as one meter's imports and exports, unless that leaves a doubt."""
     if len(pool) == 1 and not empty:
         return {"value": [pool[0].name], "export": []}
-    exports = _prefer([c for c in pool if c.side == "exports"], lambda column: not column.is_production)
+    exports = best([c for c in pool if c.side == "exports"], lambda column: not column.is_production)
     rest = [c for c in pool if c.side != "exports" and not (exports and c.is_production)]
     if exports:
-        rest = _prefer(rest, lambda c: not evidence.is_sum(c, _without(rest, c), exports) or bool(c.side))
+        rest = best(rest, lambda c: not evidence.is_sum(c, _without(rest, c), exports) or bool(c.side))
     sides = []
     for side, own, others in (("imports", rest, exports), ("exports", exports, rest)):
         if len(own) > 2 or any(column.is_total for column in own):
@@ -128,8 +122,3 @@ def _are_tariffs(columns: list[Column], opposite: list[Column]) -> bool:
 
 def _without(columns: list[Column], left_out: Column) -> list[Column]:
     return [column for column in columns if column is not left_out]
-
-
-def _prefer(columns: list[Column], test: Callable[[Column], bool]) -> list[Column]:
-    """The columns that pass the test, or all of them if none does."""
-    return [column for column in columns if test(column)] or columns

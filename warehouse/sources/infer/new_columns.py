@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from warehouse.config.sources import FileSource, MeterSource
-from warehouse.sources.cells.headings import Heading, plain
+from warehouse.sources.ambiguous import Settings
+from warehouse.sources.cells.headings import Heading
 from warehouse.sources.cells.numbers import is_blank
+from warehouse.sources.cells.words import plain
 from warehouse.sources.formats.table import Table
-from warehouse.sources.infer.columns import Column, Sample, Settings
+from warehouse.sources.infer.columns import Column, Sample
 from warehouse.sources.infer.evidence.numbers import climb_alike
 from warehouse.sources.infer.times import infer_times
 
@@ -39,13 +41,15 @@ def follow_columns(
         gone = [name for meter, name in spec.columns.items() if meter not in kept]
         notices += [f"{table.name} has no column {name!r} any more." for name in gone]
         changes = {"columns": kept}
-    spec, sample, loaded = spec.model_copy(update=changes), None, None
-    if (unread := unread_loads(table, spec)) and spec.new_columns is not False:
+    spec = spec.model_copy(update=changes)
+    unread = unread_loads(table, spec)
+    sample = None
+    if unread and spec.new_columns is not False:
         _, sample = infer_times(Sample.of(table, zone), spec.model_dump(exclude_defaults=True), spec.kind)
-        loaded = history()
     for heading in unread:
-        change = _reading(heading, spec.model_copy(update=changes))
-        if change and sample and _is_new_load(sample, sample.named(heading.name)[0], spec, loaded):
+        column = sample.named(heading.name)[0] if sample else None
+        change = column and _reading(column, spec.model_copy(update=changes))
+        if sample and column and change and _is_new_load(sample, column, spec, history()):
             changes |= change
             notices.append(f"{table.name}: the new column {heading.name!r} is read too.")
         else:
@@ -99,14 +103,19 @@ def unread_loads(table: Table, spec: MeterSource) -> list[Heading]:
 
 def _reading(heading: Heading, spec: MeterSource) -> Settings | None:
     """The settings that read a new column, if its heading leaves no doubt how."""
-    has_unit = heading.unit in (None, spec.unit) if spec.unit else heading.unit
-    is_doubtful = heading.is_total or heading.is_production or heading.may_be_money
+    # A heading may lack a unit only where those that are read lack one too.
+    own_units = {Heading(name).unit for name in (*spec.value, *spec.columns.values())}
+    has_unit = spec.unit in (None, heading.unit) if heading.unit else spec.unit and None in own_units
+    is_doubtful = heading.is_not_load or heading.is_total or heading.is_production or heading.may_be_money
     if is_doubtful or not has_unit or heading.commodity not in (None, spec.commodity):
         return None
     if spec.columns:
         is_named = heading.meter_id and heading.meter_id not in spec.columns and heading.side != "exports"
-        is_alike = bool(heading.unit) == all(Heading(name).unit for name in spec.columns.values())
-        is_meter = is_named and is_alike and (spec.cumulative or not heading.is_register)
+        is_meter = (
+            is_named
+            and bool(heading.unit) != (None in own_units)
+            and (spec.cumulative or not heading.is_register)
+        )
         return {"columns": spec.columns | {heading.meter_id: heading.name}} if is_meter else None
     key, held = ("export", spec.export) if heading.side == "exports" else ("value", spec.value)
     is_part = not held or (heading.is_tariff and all(Heading(name).is_tariff for name in held))

@@ -2,108 +2,74 @@
 
 import re
 from dataclasses import replace
-from zoneinfo import available_timezones
+from datetime import timedelta
 
 import polars as pl
 
-from warehouse.config.section import file_zone_name
 from warehouse.errors import MetercastError
-from warehouse.sources.ambiguous import Ambiguous
-from warehouse.sources.cells import words
-from warehouse.sources.cells.headings import REPEAT, Heading
-from warehouse.sources.cells.stamps import RANGE_MARK, find_time_format, offset_text, parse_stamps, range_side
-from warehouse.sources.formats.table import Table
-from warehouse.sources.infer.columns import Column, Sample, Settings, joined, names_of
-from warehouse.sources.infer.evidence import times as evidence
-from warehouse.zones import time_zone
+from warehouse.sources.ambiguous import Ambiguous, Settings
+from warehouse.sources.cells.headings import REPEAT
+from warehouse.sources.cells.stamps import RANGE_MARK, find_time_format, is_stamp, parse_stamps, range_side
+from warehouse.sources.infer.columns import Column, Sample, joined, names_of
 
-_PARTS = (
-    "year|yyyy|yr|ano|jahr|annee|anno",
-    "mo|month|mm|mes|monat|mois|mese",
-    "dy|day|dd|dia|tag|jour|giorno",
-)
+HOUR = timedelta(hours=1)
+_OFFSET = r"^((UTC|GMT)?[+-]\d\d:\d\d|CES?T|MES?Z|BST|GMT|UTC|[ECMP][SD]T)$"
 
 
 def infer_times(sample: Sample, given: Settings, kind: str) -> tuple[Settings, Sample]:
     """The settings so far, and the sample with its `stamps` in place of the columns that hold them."""
     table = sample.table
     time, end, number = (sample.named(given.get(key)) for key in ("time", "end", "number"))
-    likeliest, *others = _ranked_times(sample.columns, given, kind) or [[]]
-    if not (time := time or likeliest):
-        shown = ", ".join(repr(name[:30]) for name in table.columns[:8])
-        cause = f"{table.name}: none of its columns ({shown}) holds dates in a known spelling."
-        raise Ambiguous(cause, "time", ())
-    texts, lasts = joined(time), [joined(other) for other in others[:1]]
+    ranked = _ranked_times(sample.columns, given, kind)
+    time = time or next(iter(ranked), [])
+    if not time:
+        raise Ambiguous(f"{table.name}: none of its columns holds dates in a known spelling.", "time", ())
+    others = [other for other in ranked if other != time]
+    texts = joined(time)
+    lasts = [joined(other) for other in others[:1]]
     if kind == "calendar" and len(time) == 1 and texts.str.contains(RANGE_MARK).any():
-        end, texts, lasts = time, range_side(texts, 0), [range_side(texts, -1)]
-    time_format = given.get("time_format") or _format(table, time[0], texts, lasts)
+        end = time
+        lasts = [range_side(texts, -1)]
+        texts = range_side(texts, 0)
+    time_format = given.get("time_format") or _format(table.name, time[0], texts, lasts)
     stamps = parse_stamps(texts, time_format)
 
-    if not end and "time" not in given:
-        start, end = evidence.start_and_end(time, stamps["wall"], others, time_format, kind)
-        if not end and not number:
-            number = evidence.interval_number(
-                [c for c in sample.columns if c not in time], texts, stamps["wall"]
-            )
-            if number and evidence.counts_hours(number[0]):
-                start, number = time + number, []
-                time_format = given.get("time_format") or f"{time_format} %H"
-        if start != time:
-            time, stamps = start, parse_stamps(joined(start), time_format)
+    start = time
+    if not end and ("time" not in given or kind == "tables"):
+        start, end = _start_and_end(time, stamps["wall"], others, time_format, kind)
+    if not (end or number or "time" in given):
+        number = _interval_number([c for c in sample.columns if c not in time], texts, stamps["wall"])
+        # Hours of the clock start from 0.
+        if number and number[0].numbers.min() == 0 and (number[0].numbers <= 24).all():
+            start, number = time + number, []
+            time_format = given.get("time_format") or f"{time_format} %H"
+    if start != time:
+        stamps = parse_stamps(joined(start), time_format)
 
-    settings = {"time": names_of(time), "end": names_of(end), "time_format": time_format}
-    stamps = stamps.with_columns(key=joined(time + number), order=number[0].numbers if number else 0)
-    if number:
-        settings["number"] = number[0].name
-    if zone := _stated_zone(table, time):
-        settings["timezone"] = zone
+    settings = {"time": names_of(start), "end": names_of(end), "time_format": time_format}
+    settings |= {"number": number[0].name} if number else {}
+    stamps = stamps.with_columns(key=joined(start + number), order=number[0].numbers if number else 0)
     if kind == "calendar":
         stamps = stamps.with_columns(
-            last=parse_stamps(range_side(joined(end or time), -1), time_format)["wall"]
+            last=parse_stamps(range_side(joined(end or start), -1), time_format)["wall"]
         )
-    elif not end and not number:
-        settings["stamp"] = "end" if evidence.stamps_are_ends(time, stamps) else "start"
-
     # Totals and remarks have no time, and say nothing about a column.
     is_row = stamps["wall"].is_not_null()
     if not is_row.any():
-        example = time[0].texts.drop_nulls().head(1).to_list()
-        raise Ambiguous(f'{table.name}: no time, such as {example}, fits "{time_format}".', "time_format", ())
-    rest = [column for column in sample.columns if column not in time + end + number]
-    return settings | given, replace(sample, columns=rest, stamps=stamps).where(is_row).keyed([])
-
-
-def check_clock(sample: Sample, settings: Settings, given: Settings) -> Settings:
-    """What the rows around the clock changes add to the settings. It asks where they contradict them."""
-    name = sample.table.name
-    zone = file_zone_name(settings.get("timezone") or settings.get("site_timezone", sample.project_zone))
-    shown = evidence.clock_changes(sample, settings, zone)
-    if shown == "ignored" and "timezone" not in settings:
-        cause = f"{name} ignores the clock changes of {zone}, so it may not be in local time."
-        raise Ambiguous(cause, "timezone", tuple(dict.fromkeys(["UTC", standard_time(zone), zone])))
-    if shown != "end" or "stamp" not in settings or "stamp" in given:
-        return {}
-    if any(Heading(column).says(words.START) for column in settings["time"]):
-        cause = f"{name} is headed as starts of intervals, but its clock changes fit their ends."
-        raise Ambiguous(cause, "stamp", ("start", "end"))
-    return {"stamp": "end"}
-
-
-def standard_time(zone: str) -> str:
-    """The fixed offset that a zone keeps in winter."""
-    return _offset_zone(time_zone(zone).standard_offset)
-
-
-def _offset_zone(seconds: int) -> str:
-    return f"UTC{offset_text(seconds)}" if seconds else "UTC"
+        raise Ambiguous(
+            f'{table.name}: no time in {start[0].name!r} fits "{time_format}".', "time_format", ()
+        )
+    rest = [column for column in sample.columns if column not in start + end + number]
+    remarks = start[0].texts.filter(~is_row).drop_nulls().head(20).to_list()
+    return settings | given, replace(sample, columns=rest, stamps=stamps, remarks=remarks).where(
+        is_row
+    ).keyed([])
 
 
 def _ranked_times(columns: list[Column], given: Settings, kind: str) -> list[list[Column]]:
     """The ways to tell each row's time. The time at which a forecast was issued is the last resort."""
     is_forecast = kind in ("weather", "tables")
-    free = [
-        c for c in columns if not (is_forecast and c.says(words.ISSUED)) and c.name != given.get("issued")
-    ]
+    free = [c for c in columns if not (is_forecast and c.says("issued")) and c.name != given.get("issued")]
     # Of tables side by side under the same headings, each has its own time.
     part = REPEAT.search(next(iter(given.get("value", ())), ""))
     own = [column for column in free if part and column.name.endswith(part[0])]
@@ -112,79 +78,108 @@ def _ranked_times(columns: list[Column], given: Settings, kind: str) -> list[lis
 
 def _candidates(columns: list[Column]) -> list[list[Column]]:
     """Each way to put a time together from the columns, the likeliest first."""
-    offsets = [column for column in columns if evidence.is_offset(column)]
+    offsets = [c for c in columns if 0 < len(c.distinct) <= 3 and c.distinct.str.contains(_OFFSET).all()]
     clocks = [column for column in columns if column.kind == "clock" and column not in offsets]
-    dated = [column for column in columns if evidence.holds_dates(column)]
-    days = [column for column in dated if evidence.is_date_alone(column)]
+    dated = [column for column in columns if _holds_dates(column)]
+    has_hours = r"[ T_][\d:.]*[1-9][\d:]*:|:0?[1-9]"
+    days = [c for c in dated if c.kind == "stamp" and not c.distinct.str.contains(has_hours).any()]
     found = []
     for column in dated:
-        later = min(
-            (other.at for other in days if other.at > column.at and not other.says(words.BOOKKEEPING)),
-            default=len(columns) + 99,
-        )
-        own = [clock for clock in clocks if column.at < clock.at < later] or (
-            clocks if len(days) == 1 else []
-        )
-        if not own and len(clocks) == len(dated):
-            own = [clocks[dated.index(column)]]
+        later = [other.at for other in days if other.at > column.at and not other.says("bookkeeping")]
+        own = [clock for clock in clocks if column.at < clock.at < min(later, default=clock.at + 1)]
+        if not own and (len(days) == 1 or len(clocks) == len(dated)):
+            own = clocks if len(days) == 1 else [clocks[dated.index(column)]]
         found += [[column, clock] for clock in own] if column in days and own else [[column]]
-    if not found and (parts := _parts(columns)):
-        found = [parts + clocks[:1]]
+    if not found and _parts(columns):
+        found = [_parts(columns) + clocks[:1]]
     most = max((joined(time).n_unique() for time in found), default=0)
-    ranked = sorted(
-        found,
-        key=lambda time: (
-            joined(time).n_unique() * 2 < most,
-            time[0].says(words.BOOKKEEPING),
-            time[-1].says(words.END),
-            not evidence.gives_instants(time[0]),
-        ),
-    )
-    return [time + offsets[:1] for time in ranked]
+
+    def drawbacks(time: list[Column]) -> tuple[bool, ...]:
+        """The worst comes first. A long number may be an id, and a local time may stand twice."""
+        is_instant = time[0].says("utc") or time[0].distinct.str.contains(r":\d\d ?(Z|[+-]\d\d:?\d\d)$").any()
+        is_bare_number = time[0].kind == "number" and not time[0].says("time", "end")
+        is_coarse = joined(time).n_unique() * 2 < most
+        return is_bare_number, is_coarse, time[0].says("bookkeeping"), time[-1].says("end"), not is_instant
+
+    return [time + offsets[:1] for time in sorted(found, key=drawbacks)]
+
+
+def _holds_dates(column: Column) -> bool:
+    """Whether it holds dates, seconds since 1970, or a spreadsheet's days. Many ends may say "ongoing"."""
+    if column.kind != "number":
+        return column.kind == "stamp" or (column.says("end") and any(map(is_stamp, column.distinct.head(20))))
+    is_proposed = (column.says("time", "end") or column.at == 0) and not column.says("meter")
+    return is_proposed and len(column.distinct) > 1 and bool(find_time_format(column.distinct.head(200), ""))
 
 
 def _parts(columns: list[Column]) -> list[Column]:
     """The columns of a time that is given as a year, a month, a day and so on."""
-
-    def first(pattern: str) -> list[Column]:
-        return [c for c in columns if c.kind == "number" and re.fullmatch(pattern, c.words)][:1]
-
-    year, month, day = map(first, _PARTS)
+    year, month, day, hour, minute, day_of_year = (
+        [c for c in columns if c.kind == "number" and c.words and c.says_only(f"{part}_part")][:1]
+        for part in ("year", "month", "day", "hour", "minute", "day_of_year")
+    )
     if year and month and day:
-        minute = first("mi|min|minute|minuto")
-        return year + month + day + (first("hr|hour|hh|hora|stunde") + minute if minute else [])
-    return year + first("doy|day of year") if year and first("doy|day of year") else []
+        return year + month + day + (hour + minute if minute else [])
+    return year + day_of_year if year and day_of_year else []
 
 
-def _format(table: Table, column: Column, texts: pl.Series, lasts: list[pl.Series]) -> str:
+def _format(name: str, column: Column, texts: pl.Series, lasts: list[pl.Series]) -> str:
     try:
-        found = find_time_format(texts, table.name)
-    except Ambiguous:
-        # The last day of a range may show what the first days do not.
-        found = find_time_format(pl.concat([texts, *lasts]), table.name)
-    if found:
-        return found
-    for example in texts.drop_nulls().head(1):
-        raise Ambiguous(f"{table.name}: {example!r} is not a time in a known spelling.", "time_format", ())
-    raise MetercastError(f"{table.name}: the column {column.name!r} is empty.")
-
-
-def _stated_zone(table: Table, time: list[Column]) -> str | None:
-    """The zone that the time's heading gives, or else the lines above the table."""
-    heading = " ".join(f"{column.name} {column.below}" for column in time)
-    if stated := re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?![a-z]) ?([+-]\d\d?(?::?\d\d)?)?", heading):
-        return f"UTC{stated[1] or ''}"
-    for above, row in zip(table.titles, table.titles[1:], strict=False):
-        if "utc_offset_seconds" in above and (offset := row[above.index("utc_offset_seconds") :][:1]):
-            return _offset_zone(int(offset[0])) if re.fullmatch(r"-?\d+", offset[0]) else None
-    titles = "\n".join(" ".join(row) for row in table.titles)
-    east = re.search(r"(?i)longitude\s+(-?\d+(?:\.\d+)?)", titles)
-    if "POWER" in titles and east:
-        return "UTC" if "in UTC" in titles else _offset_zone(round(float(east[1]) / 15) * 3600)
-    if stated := re.search(
-        r"(?i)(?:time ?zone|times? (?:are|is|in))\W+(?:in )?(UTC(?:[+-][\d:]+)?|\w+/[\w/]+)", titles
-    ):
-        return (
-            stated[1] if stated[1].upper().startswith("UTC") or stated[1] in available_timezones() else None
+        found = find_time_format(texts, name)
+    except Ambiguous as doubt:
+        # The heading may spell out the order, or the last day of a range show what the first days do not.
+        first = re.search(r"(?i)\bdd?\W?mm?\W?[yja]|\bmm?\W?dd?\W?y", f"{column.name} {column.below}")
+        told = [choice for choice in doubt.choices if first and choice[1] == first[0][0].lower()]
+        found = told[0] if told else find_time_format(pl.concat([texts, *lasts]), name)
+    if not found and texts.count():
+        raise Ambiguous(
+            f"{name}: {texts.drop_nulls()[0]!r} is not a time in a known spelling.", "time_format", ()
         )
-    return None
+    if not found:
+        raise MetercastError(f"{name}: the column {column.name!r} is empty.")
+    return found
+
+
+def _start_and_end(
+    time: list[Column], walls: pl.Series, others: list[list[Column]], time_format: str, kind: str
+) -> tuple[list[Column], list[Column]]:
+    """The columns of each row's start and end, if one of the `others` bounds an interval with `time`."""
+    is_range = kind in ("calendar", "tables")
+    bounds = (timedelta(0), timedelta(days=4_000_000)) if is_range else (timedelta(seconds=1), 25 * HOUR)
+
+    def are_lengths(lengths: pl.Series) -> bool:
+        return 0 < 0.8 * len(lengths) <= lengths.is_between(*bounds).sum()
+
+    step = usual_step(walls)
+    for other in others:
+        lengths = (parse_stamps(joined(other), time_format)["wall"] - walls).drop_nulls()
+        is_named = kind == "calendar" or any(column.says("end", "start") for column in other)
+        # Each end is the next row's start, and not merely the same time on a clock an hour ahead.
+        may_be_other_clock = any(c.says("utc", "local") for c in time + other) or (
+            lengths != HOUR
+        ).sum() > 0.1 * len(lengths)
+        meets_next = step == lengths.mode().min() and not (step == HOUR and may_be_other_clock)
+        is_booking = is_range and not other[0].says("bookkeeping", "utc", "local") and lengths.n_unique() > 1
+        if are_lengths(lengths) and (is_named or meets_next or is_booking):
+            return time, other
+        if is_named and are_lengths(-lengths):
+            return other, time
+    return time, []
+
+
+def _interval_number(columns: list[Column], days: pl.Series, walls: pl.Series) -> list[Column]:
+    """The column that numbers the rows of each day, if the stamps are days that keep coming back."""
+    if walls.dt.hour().max() or days.n_unique() * 2 > len(days):
+        return []
+    for column in sorted(columns, key=lambda column: not column.says("hour")):
+        if column.kind == "number" and 2 <= len(column.distinct) <= 302:
+            numbers = column.numbers.drop_nulls().unique().sort()
+            counts_up = numbers[0] in (0, 1) and (numbers.diff().drop_nulls() == 1).sum() >= len(numbers) - 2
+            if counts_up and (column.says("hour") or len(numbers) >= 23):
+                return [column]
+    return []
+
+
+def usual_step(walls: pl.Series) -> timedelta | None:
+    step = walls.unique().sort().diff().mode().min()
+    return step if isinstance(step, timedelta) else None

@@ -23,7 +23,7 @@ from warehouse.sources.parse.rows import NOT_A_NUMBER
 from warehouse.sources.parse.source import read_records
 
 _PLAN_KEYS = pl.Schema(
-    {"series": pl.String, "channel": pl.String, "ts": pl.Datetime("us"), "until": pl.Datetime("us")}
+    {"series": pl.String(), "channel": pl.String(), "ts": pl.Datetime("us"), "until": pl.Datetime("us")}
 )
 
 

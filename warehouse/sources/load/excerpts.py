@@ -130,7 +130,7 @@ def _with_names(table: Table, ends: pl.DataFrame) -> Table:
             names = end_of(ends, chunk["line"])["meter"]
             yield chunk.with_columns(pl.when(is_row).then(names).alias(str(width)))
 
-    return replace(table, columns=(*table.columns, _NAME_COLUMN), chunks=chunks)
+    return replace(table, columns=(*table.columns, _NAME_COLUMN), chunks=chunks, typed_chunks=None)
 
 
 def _has_plain_lines(text: bytes) -> bool:

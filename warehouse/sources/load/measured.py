@@ -6,7 +6,8 @@ from pathlib import Path
 from warehouse.config.project import Project
 from warehouse.config.sources import CalendarSource, FileSource, MeterSource, TableSource, WeatherSource
 from warehouse.sources import files
-from warehouse.sources.cells.headings import plain, sql_name
+from warehouse.sources.cells.headings import sql_name
+from warehouse.sources.cells.words import plain
 
 
 def measured_columns(

@@ -17,7 +17,6 @@ from warehouse.config.public_holidays import public_holidays, unusual_weekends
 from warehouse.config.sources import CalendarSource, MeterSource, file_zone, site_zone
 from warehouse.database import Connection
 from warehouse.errors import suggest
-from warehouse.sources.cells import words
 from warehouse.sources.cells.headings import Heading
 from warehouse.sources.load.ledger import Source
 from warehouse.sources.load.measured import measured_columns
@@ -96,6 +95,9 @@ class ProjectTables:
         for name, group in self.project.file.groups.items():
             earlier = len(self.mistakes)
             meters = self._members(group.meters, f"the group {name}")
+            # Adding solar panels must not break a group of "*".
+            loads = [m for m in meters if self._commodities[m] != "generation" or m in group.meters]
+            meters = loads or meters
             if name in self._commodities:
                 self.mistakes.append(
                     f"metercast.toml: the group {name!r} has a meter's id. Rename the group."
@@ -163,7 +165,7 @@ class ProjectTables:
 
 def _says_open(spec: CalendarSource) -> bool:
     """Whether a day that the calendar does not close is open. A Sunday that is "no holiday" need not be."""
-    return bool(spec.open_when) or not Heading(spec.closed or "").says(words.HOLIDAY)
+    return bool(spec.open_when) or not Heading(spec.closed or "").says("holiday")
 
 
 def _matching(pattern: str, meters: list[str]) -> list[str]:

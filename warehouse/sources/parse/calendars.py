@@ -8,8 +8,8 @@ import polars as pl
 from warehouse.config.sources import CalendarSource
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
-from warehouse.sources.cells import words
 from warehouse.sources.cells.numbers import is_blank
+from warehouse.sources.cells.words import listed, plain
 from warehouse.sources.parse.clock import DAY
 from warehouse.sources.parse.records import checked, timed
 from warehouse.sources.parse.rejects import Rejects
@@ -18,15 +18,24 @@ from warehouse.sources.parse.rows import RowReader
 CLOSED = ""
 OPEN_END_YEAR = 2099
 _LONGEST_RANGE_DAYS = 3660
+_YES = [*listed("yes"), "1,0"]
+_NO = [*listed("no"), "0,0"]
+FLAGS = frozenset([*_YES, *_NO, *listed("closed_day", "open_day")])
 
 
 def calendar_cells(reader: RowReader, spec: CalendarSource) -> Iterator[pl.DataFrame]:
     # In a plain list, the date itself says that its day is closed.
-    flag = spec.closed or spec.open or (spec.time[0] if spec.is_list else None)
+    flag = spec.closed or spec.open or spec.title or (spec.time[0] if spec.is_list else None)
     columns = ({CLOSED: flag} if flag else {}) | spec.columns
     layout = [{"position": reader.table.position(name), "channel": key} for key, name in columns.items()]
     for cells in reader.cells(layout, series=pl.lit("")):
         days = cells.filter(channel=CLOSED)
+        if spec.title:
+            chosen = [plain(word) for word in (spec.open_when if spec.open_only else spec.closed_when)]
+            titles = days["text"].drop_nulls().unique()
+            days = days.filter(
+                pl.col("text").is_in([t for t in titles if any(w in plain(t) for w in chosen)])
+            )
         yield days.with_columns(written=_closed(days, spec, reader.table.name)).drop("text")
         yield reader.numbers(cells.filter(pl.col("channel") != CLOSED))
 
@@ -48,10 +57,10 @@ def _closed(days: pl.DataFrame, spec: CalendarSource, name: str) -> pl.Expr:
         return pl.lit(1.0)
     yes = 1.0 if spec.closed else 0.0
     meanings = (
-        dict.fromkeys(words.YES, yes)
-        | dict.fromkeys(words.NO, 1 - yes)
-        | dict.fromkeys(words.SAYS_CLOSED, 1.0)
-        | dict.fromkeys(words.SAYS_OPEN, 0.0)
+        dict.fromkeys(_YES, yes)
+        | dict.fromkeys(_NO, 1 - yes)
+        | dict.fromkeys(listed("closed_day"), 1.0)
+        | dict.fromkeys(listed("open_day"), 0.0)
         | {word.lower(): 1.0 for word in spec.closed_when}
         | {word.lower(): 0.0 for word in spec.open_when}
     )
@@ -60,7 +69,9 @@ def _closed(days: pl.DataFrame, spec: CalendarSource, name: str) -> pl.Expr:
     if spec.closed and days.select(flag.is_null().all() & is_blank(text).any()).item():
         # The column names each holiday, and is blank on other days.
         return (~is_blank(text)).cast(pl.Float64)
-    for line, word in days.filter(flag.is_null() & ~is_blank(text)).select("line", text).iter_rows():
+    unread = days.filter(flag.is_null() & ~is_blank(text)).select("line", text)
+    if len(unread):
+        line, word = unread.row(0)
         raise MetercastError(
             f"{name} line {line}: {word!r} in {spec.closed or spec.open!r} says neither yes nor no. "
             "Write 1 or 0, or list it under closed_when or open_when in metercast.toml."
@@ -71,7 +82,8 @@ def _closed(days: pl.DataFrame, spec: CalendarSource, name: str) -> pl.Expr:
 
 def _days(rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
     """One row per day: a range includes its last day, and where a day's rows disagree the majority holds."""
-    wall, written = pl.col("wall"), pl.col("written")
+    wall = pl.col("wall")
+    written = pl.col("written")
     rows = rows.drop_nulls("written").with_columns(wall.dt.truncate("1d"), utc_offset=pl.lit(None, pl.Int32))
     first_day = datetime(limits.FIRST_YEAR, 1, 1)
     if "end" in rows.columns:

@@ -7,13 +7,13 @@ from typing import Any
 import polars as pl
 
 from warehouse.config.sources import MeterSource
-from warehouse.config.units import METER_UNITS, OTHER_QUANTITY, POWER_UNITS, VOLUME_UNITS, meter_unit_in
+from warehouse.config.units import OTHER_QUANTITY, any_unit, load_unit, meter_unit_in
 from warehouse.errors import MetercastError
 from warehouse.sources.ambiguous import Ambiguous, no_unit
-from warehouse.sources.cells.headings import plain
 from warehouse.sources.cells.numbers import UNIT_SUFFIX, is_blank
+from warehouse.sources.cells.words import plain
 from warehouse.sources.formats.table import Table
-from warehouse.sources.parse.records import checked, numbered_seconds, timed
+from warehouse.sources.parse.records import checked, numbered_seconds, timed, units_of
 from warehouse.sources.parse.rejects import Rejects
 from warehouse.sources.parse.rows import RowReader
 from warehouse.sources.parse.totals import without_totals
@@ -80,7 +80,8 @@ def _cut_samples(records: pl.DataFrame, spec: MeterSource) -> pl.DataFrame:
     An interval is then complete when it ends, and does not wait for the first sample after it.
     """
     ts, until = pl.col("ts"), pl.col("until")
-    is_power = (pl.lit(spec.unit) if spec.unit else pl.col("unit")).is_in(list(POWER_UNITS))
+    unit, units = units_of(records, spec)
+    is_power = unit.is_in([each.name for each in units if each.is_rate])
     is_uneven = (ts != ts.dt.truncate("5m")) | (pl.col("seconds") % 300 != 0)
     crosses = is_power & is_uneven & (until > ts.dt.truncate("15m") + _QUARTER)
     if not records.select(crosses.any()).item():
@@ -114,7 +115,8 @@ def _check_runs_forwards(rows: pl.DataFrame, name: str) -> None:
 
 def _layout(reader: RowReader, spec: MeterSource) -> list[dict[str, Any]]:
     """For each column of readings: its position, and the meter, channel or interval that it stands for."""
-    table, declared = reader.table, reader.spec
+    table = reader.table
+    declared = reader.spec
     assert isinstance(declared, MeterSource)
     layout = reader.day_layout(*spec.day_columns) if spec.day_columns else []
     layout += [{"position": table.position(name), "series": meter} for meter, name in spec.columns.items()]
@@ -138,14 +140,15 @@ def _unit(table: Table, position: int, spec: MeterSource) -> str:
         raise MetercastError(
             f'{table.name}: its row of units says {below}, but unit = "{spec.unit}". Correct one of them.'
         )
-    if unit := spec.unit or table.heading(position).unit:
-        _check_factor(table.name, unit, spec)
-        return unit
-    raise no_unit(table.name, table.columns[position])
+    unit = spec.unit or table.heading(position).unit
+    if unit is None:
+        raise no_unit(table.name, [table.columns[position]])
+    _check_factor(table.name, unit, spec)
+    return unit
 
 
 def _check_factor(name: str, unit: str, spec: MeterSource) -> None:
-    if unit in VOLUME_UNITS and spec.kwh_per_m3 is None:
+    if load_unit(unit).is_volume and spec.kwh_per_m3 is None:
         raise Ambiguous(
             f"{name} gives volumes in {unit}. How many kWh does one m3 hold? A gas bill states it: about 11.",
             "kwh_per_m3",
@@ -166,24 +169,30 @@ def _by_register(cells: pl.DataFrame, spec: MeterSource, name: str) -> pl.DataFr
             )
     register = pl.col("register").replace({text: plain(text) for text in found["register"]})
     side = register.replace(sides)
-    channel, is_export = pl.col("channel") + register, pl.col("is_export") | (side == "exports")
+    channel = pl.col("channel") + register
+    is_export = pl.col("is_export") | (side == "exports")
     return cells.filter(side != "ignore").with_columns(channel, is_export).drop("register")
 
 
 def _by_unit(cells: pl.DataFrame, spec: MeterSource, name: str) -> pl.DataFrame:
     """Keeps the rows in a unit of load. Where there are both, volumes count only with a factor for them."""
-    cells, units = cells.with_columns(pl.col("unit").fill_null("")), dict[str, str | None]()
+    cells = cells.with_columns(pl.col("unit").fill_null(""))
+    units: dict[str, str | None] = {}
     given = cells.filter(~is_blank(pl.col("text")))
     for text, line in given.group_by("unit").agg(pl.col("line").min()).sort("line").rows():
-        is_other = text.lower() in ("v", "a") or OTHER_QUANTITY.search(text.lower())
-        units[text] = None if is_other else meter_unit_in(text) or spec.unit
-        if not is_other and not units[text]:
-            known = ", ".join(METER_UNITS)
-            raise MetercastError(f"{name} line {line}: {text!r} is not a unit of load. Choose from: {known}.")
+        if text.lower() in ("v", "a") or OTHER_QUANTITY.search(text.lower()):
+            units[text] = None
+            continue
+        units[text] = meter_unit_in(text) or spec.unit
+        if not units[text]:
+            unusual = any_unit(text)
+            if unusual is None:
+                raise MetercastError(f"{name} line {line}: {text!r} is not a unit of load, such as kWh.")
+            units[text] = None if unusual.kind == "other" else unusual.name
     loads = {text: unit for text, unit in units.items() if unit}
-    loads = {text: u for text, u in loads.items() if (u in VOLUME_UNITS) == bool(spec.kwh_per_m3)} or loads
+    loads = {text: u for text, u in loads.items() if load_unit(u).is_volume == bool(spec.kwh_per_m3)} or loads
     found = sorted(set(loads.values()))
-    if spec.unit and (len(found) > 1 or len({unit in VOLUME_UNITS for unit in (*found, spec.unit)}) > 1):
+    if spec.unit and (len(found) > 1 or len({load_unit(unit).is_volume for unit in (*found, spec.unit)}) > 1):
         raise MetercastError(f"{name} gives its unit as {' and '.join(found)}. Leave unit out.")
     for unit in found:
         _check_factor(name, unit, spec)

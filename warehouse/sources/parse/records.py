@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from warehouse.config.sources import FileSource, MeterSource, TableSource, WeatherSource
-from warehouse.config.units import METER_UNITS, POWER_UNITS, VARIABLES, VOLUME_UNITS, WEATHER_UNITS
+from warehouse.config.units import VARIABLES, WEATHER_UNITS, Unit, load_unit
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
 from warehouse.sources.ambiguous import Ambiguous
@@ -68,7 +68,8 @@ def batches(chunks: list[pl.DataFrame], spec: FileSource, name: str) -> Iterator
             f"{name} holds {len(sizes):,} names ({', '.join(sizes['series'][:3])}), "
             f"so one {key} cannot name it. Leave {key} out, and each keeps its own."
         )
-    names, batch_of = pl.Enum(sizes["series"]), sizes["count"].cum_sum() // BATCH_ROWS
+    names = pl.Enum(sizes["series"])
+    batch_of = sizes["count"].cum_sum() // BATCH_ROWS
     parts = defaultdict(list)
     while chunks:
         chunk = chunks.pop(0).cast({"series": names})
@@ -88,7 +89,8 @@ def timed(
     rows = _without_strays(rows, spec, rejects)
     declared = int(spec.interval.total_seconds()) if spec.interval else None
     is_register = isinstance(seconds, int) and seconds == 0
-    is_numbered, has_end = "number" in rows.columns, "end" in rows.columns and not is_register
+    is_numbered = "number" in rows.columns
+    has_end = "end" in rows.columns and not is_register
     if is_numbered:
         length = (seconds if isinstance(seconds, int) else 0) or declared
         length = length or numbered_seconds(rows["number"], rejects.name)
@@ -150,7 +152,8 @@ def place(records: pl.DataFrame, spec: FileSource, zone: str) -> pl.DataFrame:
     """Works out `issued_at`, `ts`, `until` and `value` from the written columns and the settings alone."""
     is_end = spec.stamp == "end" and not records["is_start"].all()
     records = with_instants(records, zone, is_end=is_end)
-    instant, length = pl.col("instant"), pl.duration(seconds=pl.col("seconds"))
+    instant = pl.col("instant")
+    length = pl.duration(seconds=pl.col("seconds"))
     closes = ~pl.col("is_start") & (pl.col("channel").is_in(list(getattr(spec, "preceding", ()))) | is_end)
     ts = pl.when(closes).then(instant - length).otherwise(instant)
     until = ts + length
@@ -168,7 +171,7 @@ def place(records: pl.DataFrame, spec: FileSource, zone: str) -> pl.DataFrame:
     declared = [mark for mark in spec.missing if not isinstance(mark, str)]
     records = records.with_columns(issued_at=issued_at, ts=ts, until=until)
     is_given = ~pl.col("written").is_in(declared) & pl.col("ts").is_not_null()
-    records = records.with_columns(value=pl.when(is_given).then(_value(spec))).drop("instant")
+    records = records.with_columns(value=pl.when(is_given).then(_value(records, spec))).drop("instant")
     if spec.label:
         records = records.with_columns(series=pl.lit(spec.label))
     return records
@@ -182,9 +185,11 @@ def checked(rows: pl.DataFrame, spec: FileSource, zone: str, rejects: Rejects) -
     same = ["group", "ts"]
     cell = pl.col("words" if isinstance(spec, TableSource) else "value")
     given = records.filter(cell.is_not_null())
-    if len(twice := given.filter(is_duplicated(given, *same)).sort("wall", "fold")):
+    twice = given.filter(is_duplicated(given, *same)).sort("wall", "fold")
+    if len(twice):
         rejects.set_aside(twice, cell != cell.last().over(same), pl.coalesce("words", "written"), _CONFLICT)
-        times, key = twice.group_by(same).len()["len"].max(), " under keys" * (spec.kind == "tables")
+        times = twice.group_by(same).len()["len"].max()
+        key = " under keys" if spec.kind == "tables" else ""
         advice = (
             f"The file gives the same time {times!s} times. If it mixes meters, registers or forecasts, name "
             f"the column that tells them apart{key}. If it stacks blocks of rows, give each its own file."
@@ -193,14 +198,24 @@ def checked(rows: pl.DataFrame, spec: FileSource, zone: str, rejects: Rejects) -
     return records.select("line", "series", pl.col(*WRITTEN), *PLACED).cast(WRITTEN)
 
 
-def _value(spec: FileSource) -> pl.Expr:
+def units_of(records: pl.DataFrame, spec: MeterSource) -> tuple[pl.Expr, list[Unit]]:
+    """The name of each record's unit, and the units so named."""
+    names = [spec.unit] if spec.unit else records["unit"].unique().drop_nulls()
+    return pl.lit(spec.unit) if spec.unit else pl.col("unit"), list(map(load_unit, names))
+
+
+def _value(records: pl.DataFrame, spec: FileSource) -> pl.Expr:
     written = pl.col("written")
     if isinstance(spec, MeterSource):
-        unit = pl.lit(spec.unit) if spec.unit else pl.col("unit")
+        unit, units = units_of(records, spec)
         hours = (pl.col("until") - pl.col("ts")).dt.total_seconds() / 3600
-        sizes = METER_UNITS | {name: size * (spec.kwh_per_m3 or 0) for name, size in VOLUME_UNITS.items()}
+        sizes = {each.name: each.size * ((spec.kwh_per_m3 or 0) if each.is_volume else 1) for each in units}
         kwh = written * _looked_up(unit, sizes, None)
-        kwh = pl.when(unit.is_in(list(POWER_UNITS))).then(kwh * hours).otherwise(kwh)
+        kwh = (
+            pl.when(unit.is_in([each.name for each in units if each.is_rate]))
+            .then(kwh * hours)
+            .otherwise(kwh)
+        )
         return pl.when("is_export").then(-kwh.abs()).otherwise(kwh)
     if isinstance(spec, WeatherSource):
         channel = pl.col("channel")
@@ -223,10 +238,14 @@ def _looked_up(key: pl.Expr, numbers: dict[str, float], default: float | None) -
 def _without_strays(rows: pl.DataFrame, spec: FileSource, rejects: Rejects) -> pl.DataFrame:
     """Sets aside rows far from the others. A slip in a year would stretch the grid over decades."""
     now = datetime.now(UTC).replace(tzinfo=None)
-    wall, is_sparse = pl.col("wall"), spec.kind in ("calendar", "tables")
-    is_real = wall.is_between(
-        datetime(limits.FIRST_YEAR, 1, 1), now + timedelta(days=366 * (30 if is_sparse else 1))
-    )
+    wall = pl.col("wall")
+    is_sparse = spec.kind in ("calendar", "tables")
+    first = datetime(limits.FIRST_YEAR, 1, 1)
+    # A long record may begin that early. A few such rows are slips.
+    if rows.filter(wall < first)["wall"].n_unique() > 3 and (rows["wall"] >= first).any():
+        rejects.notices.append(f"{rejects.name}: its rows from before {limits.FIRST_YEAR} are skipped.")
+        rows = rows.filter(wall >= first)
+    is_real = wall.is_between(first, now + timedelta(days=366 * (30 if is_sparse else 1)))
     if not is_sparse:
         walls = rows.select(wall.unique()).filter(is_real)
         days = walls.group_by(day=wall.dt.date()).len("stamps").sort("day")
@@ -235,6 +254,7 @@ def _without_strays(rows: pl.DataFrame, spec: FileSource, rejects: Rejects) -> p
         size = pl.col("stamps").sum().over(island)
         strays = days.filter((size <= 3) & (size * 4 < pl.col("stamps").sum()))["day"]
         is_real &= ~wall.is_in(walls.filter(wall.dt.date().is_in(strays.implode()))["wall"].implode())
-    if len(real := rejects.set_aside(rows, ~is_real, WALL, STRAY)) < len(rows):
+    real = rejects.set_aside(rows, ~is_real, WALL, STRAY)
+    if len(real) < len(rows):
         rejects.refuse_if_many({STRAY}, rows["line"].n_unique(), 0.2, "Check time_format in metercast.toml.")
     return real

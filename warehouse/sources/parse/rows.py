@@ -10,9 +10,9 @@ from warehouse.batches import prefetch
 from warehouse.config.sources import NAME_LENGTH, FileSource
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
-from warehouse.sources.cells.headings import plain
 from warehouse.sources.cells.numbers import find_decimal, is_blank, parse_numbers
 from warehouse.sources.cells.stamps import find_time_format, parse_stamps, range_side, swap_day_and_month
+from warehouse.sources.cells.words import plain
 from warehouse.sources.formats.table import Table
 from warehouse.sources.frames import per_distinct
 from warehouse.sources.parse.rejects import OTHER_TABLE, REMARK, Rejects
@@ -21,6 +21,7 @@ NOT_A_TIME = "is not a time"
 NOT_A_NUMBER = "is not a number"
 NO_TIME = "has no time"
 NO_NAME = "is in a row that does not say whose it is"
+FAULTY = "is a status that marks the row as no measurement"
 TOO_MANY_CELLS = "lies beyond the header's last column"
 
 # The share of rows that may be set aside for some reasons before the file fails, and the advice then.
@@ -42,8 +43,11 @@ class RowReader:
             raise MetercastError(
                 f'{table.name}: name its time column with time = "...", or let `metercast add` find it.'
             )
-        self.table, self.spec, self.rejects = table, spec, rejects
-        self.time_format, self.decimal = spec.time_format, spec.decimal
+        self.table = table
+        self.spec = spec
+        self.rejects = rejects
+        self.time_format = spec.time_format
+        self.decimal = spec.decimal
         self.rows = 0
         self._is_past_table = False
 
@@ -61,20 +65,47 @@ class RowReader:
         # What all of the columns share takes no room as a constant.
         shared = {c.name: pl.lit(c[0], c.dtype) for c in columns.drop("position") if c.n_unique() == 1}
         used = [label.meta.root_names() for label in labels.values()]
-        timing = [*self.spec.time, *self.spec.end, *filter(None, [self.spec.number, issued])]
-        positions = sorted({*map(self.table.position, timing), *columns["position"], *map(int, chain(*used))})
-        for chunk in prefetch(self.table.chunks(positions)):
+        timing = [
+            *self.spec.time,
+            *self.spec.end,
+            *filter(None, [self.spec.number, issued, self.spec.status]),
+        ]
+        others = {*map(self.table.position, timing), *map(int, chain(*used))}
+        positions = sorted({*others, *columns["position"]})
+        for chunk in prefetch(self._chunks(positions, set(columns["position"]) - others)):
             chunk = chunk.filter(pl.any_horizontal(pl.exclude("line", "overflow").is_not_null()))
-            if len(chunk := self._under_header(chunk, positions)):
-                chunk = self._with_issues(self._timed(chunk, positions), issued)
+            chunk = self._under_header(chunk, positions)
+            if len(chunk):
+                chunk = self._without_faulty(self._with_issues(self._timed(chunk, positions), issued))
                 chunk = chunk.select(pl.col(_WHERE_AND_WHEN), **texts, **labels)
                 kept = [name for name in chunk.columns if name not in texts]
                 cells = chunk.unpivot(list(texts), index=kept, value_name="text").drop("variable")
-                place = pl.int_range(len(cells), dtype=pl.UInt32) // len(chunk)
+                if cells["text"].dtype.is_numeric():
+                    cells = _with_typed_numbers(cells)
+                place = pl.int_range(len(cells), dtype=pl.UInt32) // max(len(chunk), 1)
                 own = columns.select(pl.exclude("position", *shared).gather(place))
                 yield cells.with_columns(*own, **shared)
         for reasons, share, advice in _TOO_MANY:
             self.rejects.refuse_if_many(reasons, self.rows, share, advice)
+
+    def _chunks(self, positions: list[int], values: set[int]) -> Iterator[pl.DataFrame]:
+        """The rows. Where the format has types, a time stays a time, and measurements stay numbers."""
+        table = self.table
+        spec = self.spec
+        if table.typed_chunks is None or spec.kind not in ("meters", "weather"):
+            return table.chunks(positions)
+        is_one_time = len(spec.time) == 1 and spec.time != spec.end and not spec.number
+        return table.typed_chunks(positions, table.position(spec.time[0]) if is_one_time else None, values)
+
+    def _without_faulty(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        """Sets aside the rows whose status has any of the words under `skip`."""
+        if not (self.spec.skip and self.spec.status):
+            return chunk
+        status = self.cell(self.spec.status)
+        words = [f" {plain(word)} " for word in self.spec.skip]
+        statuses = chunk.select(status.unique().drop_nulls()).to_series()
+        faulty = [text for text in statuses if any(word in f" {plain(text)} " for word in words)]
+        return self.rejects.set_aside(chunk, status.is_in(faulty), status, FAULTY)
 
     def day_layout(self, first: str, last: str) -> list[dict[str, Any]]:
         """The layout of a row that holds a day, with a column for each of its intervals."""
@@ -97,6 +128,15 @@ class RowReader:
 
     def numbers(self, cells: pl.DataFrame) -> pl.DataFrame:
         """Turns `text` into `written`, which is NULL for a blank and for what is set aside."""
+        if "typed" in cells.columns:
+            # Only the cells that have no number of their own, such as a blank that means zero, are read.
+            cells = cells.with_columns(text=pl.when(pl.col("typed").is_null()).then("text"))
+            written = pl.coalesce("typed", pl.lit(self.parse(cells["text"])))
+            cells = cells.with_columns(written=written).drop("typed")
+            self.rejects.set_aside(
+                cells, pl.col("written").is_null() & ~is_blank(pl.col("text")), pl.col("text"), NOT_A_NUMBER
+            )
+            return cells.drop("text")
         cells = cells.with_columns(written=self.parse(cells["text"]))
         words = tuple(word for word in self.spec.missing if isinstance(word, str))
         unread = cells.filter(pl.col("written").is_null())
@@ -113,6 +153,11 @@ class RowReader:
 
     def _stamps(self, chunk: pl.DataFrame, columns: Sequence[str], side: int = 0) -> pl.DataFrame:
         """Reads each row's `text`, `wall` and `utc_offset`. `side` picks from a range that fills one cell."""
+        first = chunk.select(self.cell(columns[0])).to_series()
+        if isinstance(first.dtype, pl.Datetime):
+            offset = pl.lit(0 if first.dtype.time_zone else None, pl.Int32)
+            walls = first.dt.replace_time_zone(None).alias("wall").to_frame()
+            return walls.with_columns(utc_offset=offset, text=pl.lit(None, pl.String))
         texts = chunk.select(text=pl.concat_str(map(self.cell, columns), separator=" ")).to_series()
         if self.spec.time == self.spec.end:
             texts = range_side(texts, side)
@@ -128,7 +173,8 @@ class RowReader:
         if column is None:
             return chunk
         stamps = self._stamps(chunk, [column])
-        if not stamps["wall"].count() and (own := find_time_format(stamps["text"], self.table.name)):
+        own = None if stamps["wall"].count() else find_time_format(stamps["text"], self.table.name)
+        if own:
             stamps = parse_stamps(stamps["text"], own)
         chunk = chunk.with_columns(issued=stamps["wall"], issued_offset=stamps["utc_offset"])
         is_unread = pl.col("issued").is_null() & self.cell(column).is_not_null()
@@ -136,6 +182,8 @@ class RowReader:
 
     def _under_header(self, chunk: pl.DataFrame, positions: list[int]) -> pl.DataFrame:
         """Drops repeated headers, and sets aside all that follows a header which differs."""
+        if self.table.typed_chunks:
+            return chunk
         time = self.cell(self.spec.time[0])
         is_header = time.eq_missing(self.table.columns[self.table.position(self.spec.time[0])])
         cut = 0 if self._is_past_table else None
@@ -143,7 +191,8 @@ class RowReader:
             if cut is None and any(
                 plain(row[str(at)] or "") != plain(self.table.columns[at]) for at in positions
             ):
-                cut, self._is_past_table = row["line"], True
+                cut = row["line"]
+                self._is_past_table = True
         if cut is not None:
             chunk = self.rejects.set_aside(chunk, pl.col("line") > cut, time, OTHER_TABLE)
         return chunk.filter(~is_header)
@@ -168,7 +217,8 @@ class RowReader:
             chunk = chunk.with_columns(text=pl.when(is_timed & is_unread).then("end_text").otherwise("text"))
             is_timed &= ~is_unread
         overflow = pl.col("overflow")
-        if len(timed := chunk.filter(is_timed)) < len(chunk):
+        timed = chunk.filter(is_timed)
+        if len(timed) < len(chunk):
             self._set_aside_untimed(chunk.filter(~is_timed), positions)
         self.rows += len(timed)
         return self.rejects.set_aside(timed, overflow.is_not_null(), overflow, TOO_MANY_CELLS)
@@ -176,6 +226,12 @@ class RowReader:
     def _set_aside_untimed(self, rows: pl.DataFrame, positions: list[int]) -> None:
         whole = pl.concat_str([pl.col(str(at)) for at in positions], separator=" ", ignore_nulls=True)
         is_remark = whole.str.contains(_TOTALS) | ~whole.str.contains(r"\d") | whole.str.starts_with("#")
+        # A line of words in the time's column alone, such as "Day starting 2026-02-16".
+        is_remark |= (
+            (whole == pl.col("text")).fill_null(False)
+            & whole.str.contains(r"^\pL+ \pL+")
+            & (len(positions) > 1)
+        )
         rows = self.rejects.set_aside(rows, is_remark, whole, REMARK)
         self.rows += len(rows)
         self.rejects.set_aside(rows, pl.col("text").is_null(), whole, NO_TIME)
@@ -195,6 +251,16 @@ class RowReader:
                 f'"{self.time_format}". If the day and month are the other way round in the whole file, '
                 f'set time_format = "{swapped}".'
             )
+
+
+def _with_typed_numbers(cells: pl.DataFrame) -> pl.DataFrame:
+    """Moves the numbers in `text` to `typed`. Text then only marks a filled cell, or shows a bad one."""
+    number = pl.col("text")
+    is_usable = number.abs() < limits.LARGEST_VALUE
+    unusable = pl.when(~is_usable).then(number).cast(pl.String)
+    return cells.with_columns(
+        typed=pl.when(is_usable).then(number), text=pl.when(is_usable).then(pl.lit("0")).otherwise(unusable)
+    )
 
 
 def as_name(text: pl.Expr) -> pl.Expr:

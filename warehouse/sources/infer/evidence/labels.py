@@ -6,10 +6,8 @@ from functools import reduce
 from operator import xor
 
 from warehouse.config.units import is_unit, meter_unit_in
-from warehouse.sources.cells import words
-from warehouse.sources.cells.headings import Heading
 from warehouse.sources.infer.columns import Column, Sample
-from warehouse.sources.infer.evidence.weather import holds_numbers
+from warehouse.sources.parse.calendars import FLAGS
 
 
 def repeats(sample: Sample, keys: Sequence[Column] = ()) -> float:
@@ -21,7 +19,7 @@ def repeats(sample: Sample, keys: Sequence[Column] = ()) -> float:
 def is_flag(column: Column) -> bool:
     """Whether most cells say yes or no. One stray word is allowed, so that it is reported later."""
     texts = column.texts.drop_nulls().str.to_lowercase()
-    return len(texts) > 0 and texts.is_in(words.FLAGS).sum() >= 0.8 * len(texts)
+    return len(texts) > 0 and texts.is_in(FLAGS).sum() >= 0.8 * len(texts)
 
 
 def is_label(sample: Sample, column: Column) -> bool:
@@ -39,26 +37,29 @@ def is_label(sample: Sample, column: Column) -> bool:
 
 
 def _proposes_meter(column: Column) -> bool:
-    return column.says(words.METER) and not column.says(words.NOT_METER)
+    return column.says("meter") and not column.says("not_meter")
 
 
 def meter_column(sample: Sample, labels: list[Column], keys: list[Column]) -> list[Column]:
-    """The column that names each row's meter, if there is one."""
-    ranked = sorted(labels, key=lambda c: (not _proposes_meter(c), c.says(words.SERIAL), len(c.distinct)))
-    if repeats(sample, keys) > 0.2:
-        for column in ranked:
-            if len(column.distinct) > 1 and repeats(sample, [*keys, column]) < 0.1:
-                return [column]
+    """The column that names each row's meter, if its heading says so, or its values are ids or are many."""
+    ranked = sorted(labels, key=lambda c: (not _proposes_meter(c), c.says("serial"), len(c.distinct)))
+    for column in ranked:
+        are_ids = len(column.distinct) > 4 or column.distinct.str.contains(r"\d{3}").all()
+        if (are_ids or _proposes_meter(column)) and splits(sample, column, keys):
+            return [column]
     return [column for column in ranked if _names_one_meter(sample, column)][:1]
+
+
+def splits(sample: Sample, column: Column, keys: Sequence[Column]) -> bool:
+    """Whether it tells apart many rows that have the same time and keys."""
+    return repeats(sample, [*keys, column]) < repeats(sample, keys) - 0.15
 
 
 def key_columns(sample: Sample, keys: list[Column]) -> list[Column] | None:
     """The labels that tell apart the rows of one time, together with `keys`. None if no labels can."""
-    if repeats(sample, keys) <= 0.1:
-        return []
     added: list[Column] = []
     labels = [column for column in sample.columns if is_label(sample, column)]
-    while labels:
+    while labels and repeats(sample, keys) > 0.1:
         best = min(labels, key=lambda c: (repeats(sample, [*keys, *added, c]), len(c.distinct)))
         if repeats(sample, [*keys, *added, best]) > repeats(sample, keys + added) - 0.02:
             break
@@ -66,42 +67,30 @@ def key_columns(sample: Sample, keys: list[Column]) -> list[Column] | None:
     return added if repeats(sample, keys + added) <= 0.1 else None
 
 
-def station_column(sample: Sample, keys: list[Column]) -> Column | None:
-    """The column that names each row's weather station, if rows share their times."""
-    places = [
-        c for c in sample.columns if c.says(words.STATION) or (c.kind == "text" and not holds_numbers(c))
-    ]
-    places = [column for column in places if len(column.distinct) > 1 and repeats(sample, keys) > 0.15]
-    return min(places, key=lambda column: not column.says(words.STATION), default=None)
-
-
 def _names_one_meter(sample: Sample, column: Column) -> bool:
     """Whether a column is the meter's name. One that keeps changing is a remark, and yes or no is no name."""
     is_full = column.texts.null_count() * 10 < len(column.texts)
     is_steady = (column.texts.rle().len() - 1) * 4 <= len(sample.stamps)
     is_name = column.kind == "number" or not is_flag(column)
-    return _proposes_meter(column) and not column.says(words.SERIAL) and is_full and is_steady and is_name
+    return _proposes_meter(column) and not column.says("serial") and is_full and is_steady and is_name
 
 
 def holds_units(column: Column) -> bool:
     """Whether a column gives each row's unit. A German file's status W marks a true value, and is no unit."""
     texts = column.distinct.head(20)
     are_units = sum(map(is_unit, texts)) * 2 > len(texts) and any(map(meter_unit_in, texts))
-    return (
-        are_units
-        and not column.says(words.STATUS)
-        and not (_proposes_meter(column) and "unit" not in column.words)
-    )
+    is_other = column.says("status") or (_proposes_meter(column) and "unit" not in column.words)
+    return are_units and not is_other
 
 
-def holds_registers(sample: Sample, column: Column) -> bool:
-    """Whether a column names registers. They share their times, or else include both imports and exports."""
-    if not 1 < len(column.distinct) <= 24 or column.says(words.STATUS):
+def names_registers(sample: Sample, column: Column) -> bool:
+    """Whether its words all name registers, which share their times or include both imports and exports."""
+    if not 1 < len(column.distinct) <= 24 or column.says("status"):
         return False
-    sides = {"ignore" if name.is_other_quantity else name.side for name in map(Heading, column.distinct)}
-    is_named = re.search(r"regist|direction|channel|flow|richt|sens\b|tipo|type", column.words)
+    sides = {"ignore" if label.is_other_quantity else label.side for label in column.labels}
+    # People go in and out too.
+    is_plain = column.says("register") or not column.distinct.str.contains("(?i)^(in|out)$").all()
     has_both = {"imports", "exports"} <= sides
-    if repeats(sample, [column]) >= repeats(sample) - 0.1:
-        is_plain = is_named or not column.distinct.str.contains("(?i)^(in|out)$").all()
-        return has_both and None not in sides and bool(is_plain)
-    return bool(is_named) or (None not in sides and (has_both or not column.says(words.METER)))
+    if splits(sample, column, []):
+        return None not in sides and (has_both or not column.says("meter"))
+    return None not in sides and has_both and is_plain
