@@ -17,6 +17,7 @@ create table if not exists loads.files (
     source_id integer not null,
     path varchar not null,
     digest varchar not null,
+    -- For a query, the last value of its cursor.
     signature varchar not null,
     is_withdrawn boolean not null
 );

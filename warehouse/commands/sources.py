@@ -44,6 +44,10 @@ def _separator(_context: click.Context, _option: click.Parameter, mark: str | No
     return "\t" if mark in ("tab", "\\t") else mark
 
 
+def _overlap(_context: click.Context, _option: click.Parameter, span: str | None) -> int | str | None:
+    return int(span) if span and span.isdecimal() else span
+
+
 _FILE_OPTIONS = (
     click.argument("file"),
     click.option(
@@ -76,6 +80,10 @@ _FILE_OPTIONS = (
     click.option("--status", metavar="COLUMN", help="The column that says whether a row is a measurement."),
     click.option("--skip", multiple=True, metavar="WORD", help="A status under which a row is set aside."),
     click.option("--query", metavar="SQL", help="For a DuckDB file, or postgresql://USER@HOST/DATABASE."),
+    click.option("--cursor", metavar="COLUMN", help="A query's time or number from which later loads go on."),
+    click.option(
+        "--overlap", callback=_overlap, metavar="SPAN", help="How far before it. [default: 2h, or 10000]"
+    ),
 )
 
 

@@ -78,10 +78,12 @@ Variable = Annotated[str, AfterValidator(_column_name)]
 class FileSource(Section):
     kind: ClassVar[str]
     # Keys that say nothing about how a file is read, so that changing one reads no file again.
-    ABOUT: ClassVar[frozenset[str]] = frozenset({"path"})
+    ABOUT: ClassVar[frozenset[str]] = frozenset({"path", "cursor", "overlap"})
 
     path: str = Field(min_length=1)
     query: str | None = None
+    cursor: Name | None = None
+    overlap: Annotated[int, Field(ge=0, strict=True)] | Duration | None = None
     format: Format | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     separator: Annotated[str, AfterValidator(_separator)] | None = None
@@ -131,8 +133,13 @@ class FileSource(Section):
         if not self.is_database and (is_database_url(self.path) or self.path.endswith(".duckdb")):
             raise ValueError("a database needs a query, such as select * from readings")
         url = urlsplit(self.path if is_database_url(self.path) else "")
-        if url.password or "password=" in unquote(url.query).lower():
+        is_written = url.password and not re.fullmatch(r"\$\{\w+\}", url.password)
+        if is_written or "password=" in unquote(url.query).lower():
             raise ValueError("keep the password out of the address: set PGPASSWORD, or use ~/.pgpass")
+        if self.cursor and (not self.is_database or self.kind == "calendar"):
+            raise ValueError("cursor names a column of a query for meters, weather or a table")
+        if self.overlap is not None and not self.cursor:
+            raise ValueError("overlap needs a cursor")
         if self.skip and not self.status:
             raise ValueError("skip lists words of the status column, so it needs status")
         if self.interval is not None and not timedelta(0) < self.interval <= timedelta(days=1):

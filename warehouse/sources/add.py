@@ -67,7 +67,7 @@ def add_source(
     is_database = "query" in given or is_database_url(file)
     paths = [given["path"]] if is_database else files.matching(project.folder, given["path"])
     if not paths:
-        raise MetercastError(f"No file matches {file}.")
+        raise MetercastError(f"{files.no_match(file, project.folder)}.")
     size = inf if is_database else sum(files.locate(project.folder, path).stat().st_size for path in paths)
     understand = partial(_understand, project, kind, paths, keeps_records=size <= _KEPT_BYTES)
     while True:
@@ -200,7 +200,11 @@ def _lengths(spec: FileSource, spans: pl.DataFrame) -> Settings:
     found: Settings = {}
     if isinstance(spec, WeatherSource) and daily:
         found = {"daily": daily} if len(steps) else {"period": "1d"}
-    if isinstance(spec, MeterSource) and daily and not len(steps):
+    if (
+        (isinstance(spec, MeterSource) or (spec.kind == "tables" and spec.cursor))
+        and daily
+        and not len(steps)
+    ):
         steps = pl.Series([DAY])
     if len(steps) == 1 and spec.time and not spec.end and not getattr(spec, "day_columns", None):
         found["interval"] = format_duration(timedelta(seconds=steps[0]))
@@ -243,7 +247,7 @@ def _validated(kind: str, settings: Settings) -> FileSource:
 
 def _path_in_project(folder: Path, file: str) -> str:
     """The path to write down: relative for a file inside the project, so that the project can move."""
-    if is_database_url(file) or not files.matching(Path.cwd(), file):
+    if is_database_url(file) or "${" in file or not files.matching(Path.cwd(), file):
         return file
     path = Path(os.path.abspath(files.locate(Path.cwd(), file)))  # noqa: PTH100
     for candidate in (path, path.parent.resolve() / path.name):

@@ -9,12 +9,14 @@ import os
 import re
 import time
 import unicodedata
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path, PurePath
 
 # Longer than one tick of the clock that stamps files.
 _TICK_NS = 20_000_000
 _BLOCK = 2**18
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -23,19 +25,36 @@ def matching(folder: Path, pattern: str) -> list[str]:
     pattern = pattern.replace("\\", "/") if not locate(folder, pattern).exists() else pattern
     if locate(folder, pattern).is_file():
         return [pattern]
-    found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)
+    found = glob.glob(_expanded(pattern, glob.escape), root_dir=folder, recursive=True)
     # Office keeps a lock file named ~$NAME beside each open workbook.
     files = [p for p in found if os.path.isfile(os.path.join(folder, p)) and os.path.basename(p)[:2] != "~$"]
     return sorted(files, key=_natural)
 
 
+def no_match(pattern: str, folder: Path) -> str:
+    """Says that a path matches nothing, and why, if that is for want of an environment variable."""
+    unset = unset_variable(pattern)
+    return f"No file matches {pattern} in {folder}" + (f", as {unset} is not set" if unset else "")
+
+
+def unset_variable(path: str) -> str | None:
+    return next((name for name in _VARIABLE.findall(path) if not os.environ.get(name)), None)
+
+
 def locate(folder: Path, path: str) -> Path:
-    return folder / os.path.expanduser(path)
+    return folder / _expanded(path)
+
+
+def _expanded(path: str, escape: Callable[[str], str] = str) -> str:
+    """The path with ~ and each ${NAME} filled in. One that is not set stays, and so matches no file."""
+    if "${" in path:
+        path = _VARIABLE.sub(lambda name: escape(os.environ.get(name[1]) or name[0]), path)
+    return os.path.expanduser(path)
 
 
 def signature(folder: Path, path: str) -> str:
     """A text that differs after any edit of the file. It opens with a colon where that cannot be promised."""
-    status = os.stat(os.path.join(folder, os.path.expanduser(path)))
+    status = os.stat(os.path.join(folder, _expanded(path)))
     if os.name == "nt" or status.st_ctime_ns % 1_000_000_000 == 0:
         return f":{status.st_size}"
     age = time.time_ns() - status.st_ctime_ns

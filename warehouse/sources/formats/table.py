@@ -43,6 +43,8 @@ class Table:
     suggested: dict[str, Any] = field(default_factory=dict)
     # Of the content, where there is no file to take it from.
     digest: str = ""
+    # The highest value of a query's cursor, as a number.
+    last_cursor: str = ""
     # In UTC. A measurement that ends later than this is padding or an estimate.
     written_by: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
     # In UTC, if the file says that it was written earlier than that.

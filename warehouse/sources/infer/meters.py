@@ -37,7 +37,7 @@ def infer_meters(sample: Sample, given: Settings) -> Settings:
         found |= {"direction": direction[0].name} | _sides(table.name, direction[0], given, not meter)
     sample = sample.keyed(meter + direction)
 
-    keys = labels + meter + direction
+    keys = labels + meter + direction + [c for c in sample.columns if c.name == given.get("cursor")]
     numeric = [c for c in sample.columns if c.kind in ("number", "empty") and c not in keys]
     if repeated or not values:
         is_one_meter = bool(given.get("id") or direction or units or (meter and len(meter[0].distinct) > 1))

@@ -24,7 +24,9 @@ def infer_times(sample: Sample, given: Settings, kind: str) -> tuple[Settings, S
     time = time or next(iter(ranked), [])
     if not time:
         raise Ambiguous(f"{table.name}: none of its columns holds dates in a known spelling.", "time", ())
-    others = [other for other in ranked if other != time]
+    # A row that is written as its interval ends would pass for one that states its end.
+    others = [o for o in ranked if o != time and not (o[0].says("bookkeeping") and not o[-1].says("end"))]
+    others = [other for other in others if other[0].name != given.get("cursor") or other[0].says("end")]
     texts = joined(time)
     lasts = [joined(other) for other in others[:1]]
     if kind == "calendar" and len(time) == 1 and texts.str.contains(RANGE_MARK).any():
@@ -159,7 +161,7 @@ def _start_and_end(
             lengths != HOUR
         ).sum() > 0.1 * len(lengths)
         meets_next = step == lengths.mode().min() and not (step == HOUR and may_be_other_clock)
-        is_booking = is_range and not other[0].says("bookkeeping", "utc", "local") and lengths.n_unique() > 1
+        is_booking = is_range and not other[0].says("utc", "local") and lengths.n_unique() > 1
         if are_lengths(lengths) and (is_named or meets_next or is_booking):
             return time, other
         if is_named and are_lengths(-lengths):

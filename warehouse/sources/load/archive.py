@@ -9,6 +9,7 @@ import polars as pl
 from warehouse.config.project import Project
 from warehouse.config.sources import CalendarSource, FileSource, file_zone
 from warehouse.database import Connection
+from warehouse.errors import MetercastError
 from warehouse.sources.formats.any_file import open_file
 from warehouse.sources.formats.table import Table
 from warehouse.sources.infer.new_columns import History, follow_columns
@@ -47,9 +48,13 @@ def archive_file(
     file = pending.file
     before = pending.before
     table = None
+    last_cursor = file.signature if spec.cursor and work.resumes else ""
     if spec.is_database:
-        table = open_file(project, file.path, spec)
-        file = replace(file, digest=table.digest)
+        from warehouse.sources.formats.databases import read_query
+
+        _check_knows_lengths(spec)
+        table = read_query(project.folder, spec, last_cursor)
+        file = replace(file, digest=table.digest, signature=table.last_cursor)
         if file == before and not work.is_reread:
             return None
     save_files(con, [file])
@@ -85,7 +90,7 @@ def archive_file(
             has_new_series |= _add_series(con, file, fresh)
     if not found and not added:
         rejects.refuse_if_any()
-    if spec.holds_plans and before and not is_same:
+    if spec.holds_plans and before and not is_same and not last_cursor:
         cancelled = _cancel_gone(con, file, load_id, batches)
     if spec.kind == "tables":
         _note_stray_words(con, source, batches, rejects)
@@ -98,6 +103,13 @@ def archive_file(
     if len(rejects.frame()):
         run(con, "ledger/add_rejected", file.file_id, file.path, fresh=rejects.frame())
     return Archived(added, rejects, has_new_series, cancelled)
+
+
+def _check_knows_lengths(spec: FileSource) -> None:
+    """Refuses a cursor where the rows would have to show their own interval. A few changed ones cannot."""
+    is_fixed = any(getattr(spec, key, None) for key in ("cumulative", "period", "day_columns"))
+    if spec.cursor and not (spec.interval or spec.end or is_fixed):
+        raise MetercastError(f'{spec.path}: a cursor needs end, or an interval such as "15m".')
 
 
 def _add_series(con: Connection, file: File, fresh: pl.DataFrame) -> bool:

@@ -23,7 +23,7 @@ def load_sources(
 
     By default such a file stops the whole load. With `keep_going` the other files load, and the failures'
     messages are returned. `parsed` holds, by path, the files that the caller has read already.
-    `full_refresh` also works out again what follows from the project file, such as public holidays.
+    `full_refresh` also reads all of a query that has a cursor, and works out public holidays again.
     """
     if project.settings.simulated:
         from warehouse.sample.project import write_missing_files

@@ -52,6 +52,7 @@ class SourcePlan:
     source: Source
     before: Source | None
     known: list[File]
+    full_refresh: bool = False
     to_load: list[FileToLoad] = field(default_factory=list)
     # Files that bring nothing new, but whose signature or path has changed.
     restated: list[File] = field(default_factory=list)
@@ -65,6 +66,14 @@ class SourcePlan:
     @property
     def is_reread(self) -> bool:
         return self.before is not None and not self.source.reads_like(self.before)
+
+    @property
+    def resumes(self) -> bool:
+        """Whether a query may go on from its cursor's last value."""
+        if self.before is None or self.full_refresh or self.is_reread or not self.before.is_active:
+            return False
+        keys = {"path", "query", "cursor"}
+        return self.before.spec.model_dump(include=keys) == self.source.spec.model_dump(include=keys)
 
     def after_failure(self) -> "SourcePlan":
         """What is left to do once a file has failed. New settings hold for all of the files or for none."""
@@ -101,7 +110,7 @@ def make_plan(
     works = []
     failures = []
     for source in current_sources(project, list(stored.values())):
-        work = SourcePlan(source, stored.pop(source.source_id, None), known[source.source_id])
+        work = SourcePlan(source, stored.pop(source.source_id, None), known[source.source_id], full_refresh)
         own = _look_at_files(work, project, file_ids, parsed)
         failures += own
         works.append(work.after_failure() if own else _without_copies(con, work))
@@ -127,8 +136,12 @@ def _look_at_files(
     known = {file.path: file for file in work.known}
     paths = [spec.path] if spec.is_database else files.matching(project.folder, spec.path)
     has_new_path = work.before is not None and work.before.spec.path != spec.path
-    if not paths and (has_new_path or not known) and not getattr(spec, "service", None):
-        return [f"No file matches {spec.path} in {project.folder}. Correct the path in metercast.toml."]
+    if (
+        not paths
+        and (has_new_path or not known or files.unset_variable(spec.path))
+        and not getattr(spec, "service", None)
+    ):
+        return [f"{files.no_match(spec.path, project.folder)}. Correct the path in metercast.toml."]
     if not paths and spec.path in known:
         say(f"{spec.path} is gone. What was loaded from it is kept.")
     named = set(paths)

@@ -102,6 +102,9 @@ def timed(
     elif seconds is None:
         rows = spans.snap_late_starts(rows) if has_end else spans.snap_jitter(rows)
         rows = to_second_pass(rows, zone)
+        if spec.cursor and not has_end:
+            # The rows that have changed may be any, so the steps between them show nothing.
+            seconds = declared
     # A day's weather, or a closed day, belongs to its own date.
     is_day = isinstance(seconds, int) and seconds == DAY and spec.kind in ("weather", "calendar")
     is_start = is_numbered or has_end or is_register or is_day
@@ -246,7 +249,7 @@ def _without_strays(rows: pl.DataFrame, spec: FileSource, rejects: Rejects) -> p
         rejects.notices.append(f"{rejects.name}: its rows from before {limits.FIRST_YEAR} are skipped.")
         rows = rows.filter(wall >= first)
     is_real = wall.is_between(first, now + timedelta(days=366 * (30 if is_sparse else 1)))
-    if not is_sparse:
+    if not (is_sparse or spec.cursor):
         walls = rows.select(wall.unique()).filter(is_real)
         days = walls.group_by(day=wall.dt.date()).len("stamps").sort("day")
         apart = pl.col("day").diff().dt.total_days()
