@@ -19,6 +19,11 @@ from replay import invoke
 ZONE, RUN_AT = "Europe/London", time(7)
 BUILDINGS = ("b0", "b16", "b2")
 COMMODITIES = ("electricity", "gas")
+PEAK_BAND = {"days": "mon-fri", "from": "16:00", "to": "19:00", "per_kwh": 0.35}
+TARIFFS = [
+    {"meters": "site", "currency": "GBP", "per_kwh": 0.2, "standing_per_day": 1.5, "bands": [PEAK_BAND]},
+    {"meters": "site_gas", "currency": "GBP", "per_kwh": 0.06},
+]
 
 SCORES = """
 with days as (
@@ -33,7 +38,20 @@ live as (
 tested as (
     select meter_id, origin, ts, kwh from backtests where model = 'ensemble'
     union all
-    select group_id, origin, ts, kwh from group_backtests
+    select group_id, origin, ts, sum(expected_kwh) from backtests inner join group_meters using (meter_id)
+    where model = 'ensemble' group by all
+),
+profiles as (
+    select meter_id, meter_id as member_id, origin, ts from day_ahead_profile
+    union all
+    select group_id, meter_id, origin, ts from group_day_ahead_profile join group_meters using (group_id)
+),
+bills as (
+    select profiles.meter_id, origin, sum(readings.kwh * per_kwh + fixed_cost) as actual_cost
+    from profiles
+    inner join readings on member_id = readings.meter_id and profiles.ts = readings.ts
+    inner join interval_prices as prices on member_id = prices.meter_id and profiles.ts = prices.ts
+    group by all
 ),
 daily as (
     select
@@ -41,8 +59,9 @@ daily as (
         count(distinct local_date) as days,
         count(actual_kwh) as measured_days,
         avg((actual_kwh between p10 and p90)::int) as total_coverage,
-        avg((actual_peak_kw between peak_p10_kw and peak_p90_kw)::int) as peak_coverage
-    from days group by all
+        avg((actual_peak_kw between peak_p10_kw and peak_p90_kw)::int) as peak_coverage,
+        avg((actual_cost between cost_p10 and cost_p90)::int) filter (actual_kwh notnull) as cost_coverage
+    from days left join bills using (meter_id, origin) group by all
 ),
 steps as (
     select
@@ -51,8 +70,7 @@ steps as (
         avg(abs(live.kwh - actual_kwh)) as live_mae,
         live_mae / avg(abs(tested.kwh - actual_kwh)) as over_backtest,
         sum(live.kwh) / sum(actual_kwh) as kwh_over_actual,
-        sum(expected_kwh) / sum(actual_kwh) as expected_over_actual,
-        avg((expected_kwh != live.kwh)::int) as share_of_means
+        sum(expected_kwh) / sum(actual_kwh) as expected_over_actual
     from live inner join tested using (meter_id, origin, ts) where actual_kwh is not null group by all
 )
 select * from daily left join steps using (meter_id) order by meter_id like '%gas', meter_id
@@ -97,6 +115,7 @@ def write_settings(folder: Path, data: Path, train: dict) -> None:
         "meters": [{"path": f"{name}/*.csv", "commodity": name, **source} for name in COMMODITIES],
         "weather": [cambridge["weather"][0] | {"path": str(data.resolve() / "cambridge" / "weather.csv")}],
         "groups": {"site": list(BUILDINGS), "site_gas": [f"{name}_gas" for name in BUILDINGS]},
+        "tariffs": TARIFFS,
         "train": train,
     }
     (folder / "metercast.toml").write_text(tomlkit.dumps(settings))

@@ -35,4 +35,4 @@ def test_every_step_of_the_tutorial_does_what_the_page_says(tmp_path, monkeypatc
                 assert " ".join(part.split()) in " ".join(result.output.split()), command
             ran.append(args[0])
     assert {"add", "build", "compare", "diff", "docs", "history", "rollback"} <= set(ran)
-    assert Path("published", "monthly_cost.parquet").exists()
+    assert Path("published", "monthly_purchases.parquet").exists()

@@ -45,6 +45,7 @@ class Note:
     """A paragraph."""
 
     text: str
+    is_small: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,15 @@ class Table:
     frame: pl.DataFrame
     caption: str = ""
     empty: str = "Nothing to show."
+    figures: Sequence[str] = ()
+    """Columns of text that are set like numbers."""
 
 
 @dataclass(frozen=True)
 class Tiles:
-    """A row of headline figures, as (name, value)."""
+    """A row of headline figures, as (name, value) or (name, value, remark)."""
 
-    figures: Sequence[tuple[str, str]]
+    figures: Sequence[tuple[str | None, ...]]
 
 
 @dataclass(frozen=True)

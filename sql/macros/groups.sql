@@ -15,6 +15,9 @@
 {% macro with_group_band(sums, table) -%}
     select
         sums.*,
+        {%- if table == 'issued_groups' %}
+        bands.band_scale::double as band_scale,
+        {%- endif %}
         bands.p10[sums.step]::double as p10,
         bands.p90[sums.step]::double as p90
     from {{ sums }} as sums

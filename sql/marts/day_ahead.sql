@@ -7,6 +7,7 @@ with steps as (
         profile.* exclude (kwh),
         profile.kwh as median_kwh,
         profile.expected_kwh as kwh,
+        greatest(-profile.expected_kwh, 0) as export_kwh,
         readings.kwh as actual_kwh,
         {{ energy_cost('profile.expected_kwh') }} + prices.fixed_cost as cost,
         prices.currency

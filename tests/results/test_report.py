@@ -13,6 +13,7 @@ from tests.running import metercast, query
 from warehouse.pages import Page, Section, label
 from warehouse.report import contents
 
+DASH = "\N{EN DASH}"
 QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -56,7 +57,15 @@ def test_the_page_draws_the_chosen_meter_offline_and_ids_stay_text(trained, tmp_
     metercast(trained, "report", "-o", tmp_path / "report.html")
     tab = visit(tmp_path / "report.html")
     assert tab.locator("h2").all_text_contents() == [
-        *("Day ahead", "Open alerts", "This month", "Next 24 hours", "Meters", "Recent alerts"),
+        *(
+            "Day ahead",
+            "This month",
+            "Open alerts",
+            "Out of hours",
+            "Next 24 hours",
+            "Recent alerts",
+            "Meters",
+        ),
         *("Backtest against actual", "Leaderboard", "Error breakdowns", "Drivers", "Data quality"),
     ]
     assert drawn(tab, "Next 24 hours", "Peak limit") == [100, 100]
@@ -70,13 +79,15 @@ def test_the_page_draws_the_chosen_meter_offline_and_ids_stay_text(trained, tmp_
     ]
     assert drawn(tab, "Next 24 hours", "Forecast") == pytest.approx(forecast, abs=0.001)
     [score] = query(trained, f"select mae from metrics where {own} and model = 'ensemble'")
-    assert tab.locator("#section-8 .chosen tr", has_text="ensemble").locator("td").nth(1).text_content() == (
+    assert tab.locator("#section-9 .chosen tr", has_text="ensemble").locator("td").nth(1).text_content() == (
         f"{score['mae']:.2f}"
     )
     assert tab.locator(".figure .main-svg .trace").count() > 15
-    assert tab.locator("#section-5 td:first-child").all_text_contents() == ["office", SCRIPT, FORMULA]
+    assert tab.locator("#section-7 td:first-child").all_text_contents() == ["office", SCRIPT, FORMULA]
     assert tab.title() == "Energy forecast: it's [a] site"
     assert tab.locator("img, b").count() == 0
+    assert re.search(r"electricity is usually within \d%", tab.locator("#section-1").text_content())
+    assert "cost" not in tab.locator("body").inner_text().lower()
 
 
 def test_a_label_is_drawn_as_it_was_written(tmp_path, visit):
@@ -118,39 +129,46 @@ def test_the_top_keeps_commodities_and_sub_meters_apart_and_fits_a_phone(tmp_pat
     level = {ts: kwh + ts.hour % 2 for ts, kwh in (dict.fromkeys(series(days), 10.0) | last_year).items()}
     gas = '[[meters]]\npath = "gas.csv"\nmeter = "meter"\ntime = "time"\nvalue = "kwh"\nunit = "kWh"\n'
     more = f'{gas}commodity = "gas"\n[groups]\nhall = ["main", "lifts"]\n'
+    more += f'{gas.replace("gas.csv", "pv.csv")}commodity = "generation"\n'
+    more += '[[tariffs]]\nmeters = "*"\ncurrency = "EUR"\nper_kwh = 0.2\n'
     write_project(tmp_path, dict.fromkeys(("main", "lifts", "annex"), level), horizon="48h", more=more)
     write_readings(tmp_path, {"boiler": level}, "gas.csv")
+    write_readings(tmp_path, {"pv": level}, "pv.csv")
     (tmp_path / "seeds").mkdir()
-    (tmp_path / "seeds" / "meter_details.csv").write_text("meter_id,parent\nlifts,main\n")
+    (tmp_path / "seeds" / "meter_details.csv").write_text(
+        "meter_id,parent,building\nlifts,main,\nmain,,Hall\nboiler,,Hall\npv,,Hall\n"
+    )
     metercast(tmp_path, "build", "--no-check")
     # From 01:00 in Madrid, so step 34 is tomorrow at 10:00.
     origin, shape = START + timedelta(days=days), [1] * 33 + [3] + [1] * 14
-    sizes = {"main": 100, "lifts": 30, "annex": 200, "boiler": 1000}
+    sizes = {"main": 100, "lifts": 30, "annex": 200, "boiler": 1000, "pv": 10}
     issue(tmp_path, *(flat(origin, [size * kwh for kwh in shape], meter=m) for m, size in sizes.items()))
     metercast(tmp_path, "report")
     tab = visit(tmp_path / "published" / "report.html")
     assert cells(tab, 1) == [
-        ["Electricity", "7,800", "900.00", "10:00", "2 of 2"],
-        ["Gas", "26,000", "3,000", "10:00", "1 of 1"],
-        ["hall (group)", "2,600", "300.00", "10:00", "1 of 1"],
+        ["Electricity", "7,800", "EUR 1,560", "900", "10:00"],
+        ["Gas", "26,000", DASH, "3,000", "10:00"],
+        ["Generation", "260", DASH, "30", "10:00"],
+        ["Hall, gas", "26,000", DASH, "3,000", "10:00"],
+        ["annex", "5,200", "EUR 1,040", "600", "10:00"],
+        ["Hall, electricity", "2,600", "EUR 520", "300", "10:00"],
+        ["Hall, generation", "260", DASH, "30", "10:00"],
+        ["hall (group)", "2,600", "EUR 520", "300", "10:00"],
     ]
     # 1 to 15 March, at 252 kWh a day against 204. The first hour is still last year's level, and last year's
     # first hour came before the first reading.
-    assert cells(tab, 3)[1] == [
-        "Gas",
-        f"{15 * 252 - 2:,}",
-        f"{15 * 204 - 9:,}",
-        f"{100 * (3778 / 3051 - 1):.2f}",
-    ]
-    assert cells(tab, 3)[0][:2] == ["Electricity", f"{2 * (15 * 252 - 2):,}"]
+    electricity, gas, *_ = cells(tab, 2)
+    assert gas[:3] == ["Gas", f"{15 * 252 - 2:,}", DASH]
+    assert gas[-2:] == [f"{15 * 204 - 9:,}", f"{3778 / 3051 - 1:+.1%}"]
+    assert electricity[:3] == ["Electricity", f"{2 * 3778:,}", f"EUR {0.2 * 2 * 3778:,.0f}"]
 
     tab.set_viewport_size({"width": 360, "height": 700})
-    for section in (1, 5):
-        peak = tab.locator(f"#section-{section} th", has_text="Peak (kW)")
+    for section in (1, 7):
+        peak = tab.locator(f"#section-{section} th", has_text="(kW)")
         peak.evaluate("(cell) => window.scrollTo(0, cell.closest('section').offsetTop)")
         box = peak.bounding_box()
         assert box["x"] + box["width"] <= 360
-    figure = tab.locator("#section-4 .figure")
+    figure = tab.locator("#section-5 .figure")
     toolbar, legend = (figure.locator(part).first.bounding_box() for part in (".modebar", ".legend"))
     assert toolbar["y"] + toolbar["height"] <= legend["y"]
 
@@ -187,4 +205,4 @@ def test_a_meters_total_is_the_sum_of_expected_kwh(project):
         project, "select sum(expected_kwh) as kwh from latest_forecasts where meter_id = 'office'"
     )
     assert total["kwh"] > 3000
-    assert ["office", f"{total['kwh']:,.0f}"] in [row[:2] for row in table_rows(project)]
+    assert [row[:2] for row in table_rows(project)].count(["office", f"{total['kwh']:,.0f}"]) == 2

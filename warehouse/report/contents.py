@@ -14,6 +14,16 @@ from warehouse.session import Grid, upgrade
 
 CHARTED_METERS = 12
 """Tables list every meter. Charts for a whole fleet would make a page of hundreds of megabytes."""
+_CHARGES = {
+    "daily_charges": "from daily_charges",
+    "monthly_demand": "select meter_id, month, demand_cost + excess_cost as cost from monthly_charges",
+}
+_NO_CHARGES = dict.fromkeys(
+    _CHARGES,
+    "select null::varchar as meter_id, null::date as local_date, null::date as month,"
+    " null::double as cost, null::varchar as currency",
+)
+"""Stands in for the billing models, which a project with no tariff does not have."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,9 @@ class Contents:
 
     charted: Sequence[str]
     tomorrow: pl.DataFrame
+    accuracy: pl.DataFrame
     month: pl.DataFrame
+    out_of_hours: pl.DataFrame
     fleet: pl.DataFrame
     alerts: pl.DataFrame
     quality: pl.DataFrame
@@ -51,11 +63,11 @@ def read_contents(project: Project, meter_ids: Sequence[str]) -> Contents:
 
 def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
     zone = project.settings.timezone
-    totals = statement("report/totals")
+    parts = {"totals": statement("report/totals"), **(_CHARGES if project.file.tariffs else _NO_CHARGES)}
     with connect(project, read_only=True) as con:
 
         def read(name: str, *parameters: object, chosen: Sequence[str] = ()) -> pl.DataFrame:
-            sql = statement(name).format(chosen=among(chosen), totals=totals)
+            sql = statement(name).format(chosen=among(chosen), **parts)
             return con.sql(sql, params=list(parameters)).pl()
 
         fleet = read("report/fleet")
@@ -65,7 +77,9 @@ def _read(project: Project, meter_ids: Sequence[str]) -> Contents:
         return Contents(
             charted=charted,
             tomorrow=read("report/tomorrow", zone),
+            accuracy=read("report/accuracy"),
             month=read("report/month"),
+            out_of_hours=read("report/out_of_hours"),
             fleet=fleet,
             alerts=read("report/alerts", zone),
             quality=read("report/quality"),

@@ -1,4 +1,4 @@
-"""`report`: tomorrow and what needs attention, then the forecasts and how good they are, on one page."""
+"""`report`: tomorrow, this month and what needs attention, then the forecasts and their scores."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ _NO_BACKTEST = "This meter has no backtest. Training makes one, given enough rea
 _FLEET_COLUMNS = {
     "meter_id": "Meter",
     "kwh": "Forecast (kWh)",
-    "peak_kw": "Peak (kW)",
+    "peak_kw": "Highest (kW)",
     "commodity": "Commodity",
     "origin": "Forecast from (local)",
     "is_stale": "Stale",
@@ -57,12 +57,13 @@ def _page(project: Project, contents: Contents) -> Page:
     written = f"Written {now:%Y-%m-%d %H:%M %Z}."
     about = "The last 28 days of the test period, each interval as it was forecast furthest ahead."
     sections = [
-        summary.tomorrow(contents.tomorrow, now.date()),
-        summary.alerts(contents.alerts, is_open=True),
+        summary.tomorrow(contents.tomorrow, contents.accuracy, now.date()),
         summary.month(contents.month),
+        summary.alerts(contents.alerts, is_open=True),
+        summary.out_of_hours(contents.out_of_hours),
         Section(f"Next {hours}", _ahead(contents)),
-        Section("Meters", _overview(contents)),
         summary.alerts(contents.alerts, is_open=False),
+        Section("Meters", _overview(contents)),
         Section(
             "Backtest against actual",
             [Note(about), _by_meter(contents, contents.backtest, lambda rows: [charts.banded(rows)])],

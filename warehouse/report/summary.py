@@ -1,41 +1,105 @@
-"""The top of the report, which answers what a manager asks: tomorrow, open alerts, and this month."""
+"""The top of the report, for a manager: tomorrow and this month in energy and money, and where to act."""
 
+import math
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
+from typing import Any
 
 import polars as pl
 
 from warehouse.pages import Note, Part, Section, Table, Tiles
 from warehouse.progress import count
 
+Row = Mapping[str, Any]
+Columns = Mapping[str, Callable[[Row], str | None]]
+"""For each heading: how to write a row's cell."""
+
 _LISTED_ALERTS = 500
-_NAME = pl.when("is_group").then(pl.col("total") + " (group)").otherwise("total").alias("Total")
+_LISTED_BUILDINGS = 50
+_LISTED_METERS = 10
 
 
-def tomorrow(totals: pl.DataFrame, today: date) -> Section:
-    """Each commodity's and each group's forecast energy and peak."""
+def tomorrow(totals: pl.DataFrame, accuracy: pl.DataFrame, today: date) -> Section:
     if totals["kwh"].is_null().all():
         return Section("Tomorrow", [Note("No forecast yet. Run metercast train.")])
+    rows = totals.join(accuracy, ["total", "level"], "left", maintain_order="left").to_dicts()
+    site = [row for row in rows if row["level"] == "site" and row["kwh"] is not None]
     is_whole_day, start, hours = totals.select("is_whole_day", "starts_at", "hours").row(0)
     day = f"{start:%A} {start.day} {start:%B %Y}"
-    span = day if is_whole_day else f"The {hours:g} hours from {start:%H:%M} on {day}"
-    notes = [f"{span}."]
+    lead = [f"{day}." if is_whole_day else f"The {hours:g} hours from {start:%H:%M} on {day}."]
     if totals["is_stale"].any():
-        notes.append("Some readings are overdue, so the forecast is not current.")
-    for row in totals.filter(pl.col("meters") < pl.col("all_meters")).iter_rows(named=True):
-        notes.append(
-            f"{row['total']} lacks {count(row['all_meters'] - row['meters'], 'meter')} with no forecast."
-        )
-    figures = []
-    for row in totals.filter(~pl.col("is_group")).drop_nulls("kwh").iter_rows(named=True):
-        figures.append((row["total"], f"{row['kwh']:,.0f} kWh"))
-        figures.append((f"{row['total']} peak, {row['peak_at']}", f"{row['peak_kw']:,.0f} kW"))
-    columns = {"kwh": "Energy (kWh)", "peak_kw": "Peak (kW)", "peak_at": "Peak at"}
-    table = totals.select(_NAME, *columns, Meters=pl.format("{} of {}", "meters", "all_meters")).rename(
-        columns
-    )
+        lead.append("Some readings are overdue, so the forecast is not current.")
+    for row in site:
+        if row["meters"] < row["all_meters"]:
+            lead.append(
+                f"{row['total']} lacks {count(row['all_meters'] - row['meters'], 'meter')} with no forecast."
+            )
+        if row["usual_error"] is not None:
+            lead.append(f"The day's total for {row['commodity']} is usually within {_within(row)}.")
+
+    tiles = []
+    for row in site:
+        tiles += _energy_tiles(row, _range(row["kwh_range"]))
+        if row["cost"] is not None:
+            tiles.append((f"{row['total']} cost", _cost(row), _range(row["cost_range"])))
+        tiles.append((f"{row['total']} peak", f"{_amount(row['peak_kw'])} kW", f"at about {row['peak_at']}"))
+    columns: Columns = {
+        "Energy (kWh)": lambda row: _amount(row["kwh"]),
+        "Cost": _cost,
+        "Peak (kW)": lambda row: _amount(row["peak_kw"]),
+        "Peak at": lambda row: row["peak_at"],
+        "Energy range": lambda row: _range(row["kwh_range"]),
+        "Cost range": lambda row: _range(row["cost_range"]),
+        **_FLOWS,
+        "Usually within": _within,
+        "Meters": lambda row: (
+            f"{row['meters']} of {row['all_meters']}" if row["meters"] < row["all_meters"] else None
+        ),
+    }
+    notes = ['Four days in five should fall in a range, and "usually" means the same.']
+    if totals["is_range_added"].any():
+        notes.append("The range of a total of many meters is the sum of theirs, and so is on the wide side.")
+    if totals["cost"].is_not_null().any():
+        notes.append("A day's cost leaves out the month's demand charges.")
     is_tomorrow = is_whole_day and start.date() == today + timedelta(days=1)
     return Section(
-        "Tomorrow" if is_tomorrow else "Day ahead", [Note(" ".join(notes)), Tiles(figures), Table(table)]
+        "Tomorrow" if is_tomorrow else "Day ahead",
+        [Note(" ".join(lead)), Tiles(tiles), _totals_table(rows, columns), _small_print(rows, notes)],
+    )
+
+
+def month(totals: pl.DataFrame) -> Section:
+    if totals.is_empty():
+        return Section("This month", [Note("There is no whole day of readings yet.")])
+    rows = totals.to_dicts()
+    last = rows[0]["last_day"]
+    tiles = []
+    for row in (row for row in rows if row["level"] == "site"):
+        tiles += _energy_tiles(row, None if row["change"] is None else f"{row['change']:+.0%} on last year")
+        if row["cost"] is not None:
+            heading_for = row["month_cost"] and f"heading for {_amount(row['month_cost'][0])}"
+            tiles.append((f"{row['total']} cost", _cost(row), heading_for))
+    columns: Columns = {
+        "So far (kWh)": lambda row: _amount(row["kwh"]),
+        "Cost so far": _cost,
+        "Whole month (kWh)": lambda row: _projection(row["month_kwh"]),
+        "Whole month's cost": lambda row: _projection(row["month_cost"], row["currency"]),
+        **_FLOWS,
+        "Last year (kWh)": lambda row: _amount(row["last_year_kwh"]),
+        "Change": lambda row: None if row["change"] is None else f"{row['change']:+.1%}",
+        "Estimated": lambda row: f"{row['estimated_share']:.0%}" if row["estimated_share"] >= 0.005 else None,
+    }
+    notes = ["Missing readings are estimated, and nothing is adjusted for weather."]
+    if totals["month_kwh"].is_not_null().any():
+        notes.append(
+            "The whole month supposes that the days to come are like the open and closed days of the last "
+            "four weeks. Its range is for all of them being low, or all high."
+        )
+    if totals["cost"].is_not_null().any():
+        notes.append("Costs include the demand charges on the month's peaks so far.")
+    lead = Note(f"From 1 to {last.day} {last:%B %Y}.")
+    return Section(
+        "This month", [lead, Tiles(tiles), _totals_table(rows, columns), _small_print(rows, notes)]
     )
 
 
@@ -49,14 +113,84 @@ def alerts(rows: pl.DataFrame, *, is_open: bool) -> Section:
     return Section("Open alerts" if is_open else "Recent alerts", parts)
 
 
-def month(totals: pl.DataFrame) -> Section:
-    """Each commodity's and each group's use so far this month, against last year."""
-    if totals.is_empty():
-        return Section("This month", [Note("There is no whole day of readings yet.")])
-    last = totals["last_day"][0]
-    about = (
-        f"From 1 to {last.day} {last:%B %Y}, beside the same dates a year before if every meter was measured "
-        "then. Gaps are filled, and nothing is adjusted for weather."
+def out_of_hours(meters: pl.DataFrame) -> Section:
+    rows = meters.head(_LISTED_METERS).to_dicts()
+    columns: Columns = {
+        "Energy (kWh)": lambda row: _amount(row["kwh"]),
+        "Cost": _cost,
+        "Share of its use": lambda row: f"{row['share']:.0%}",
+    }
+    about = "The meters that used most on closed days and outside opening hours, over the last 28 days."
+    return Section(
+        "Out of hours", [Note(about), _table("Meter", [row["name"] for row in rows], rows, columns)]
     )
-    columns = {"used_kwh": "This year (kWh)", "last_year_kwh": "Last year (kWh)", "change": "Change (%)"}
-    return Section("This month", [Note(about), Table(totals.select(_NAME, *columns).rename(columns))])
+
+
+def _exports(row: Row) -> bool:
+    return row["commodity"] != "generation" and (row["export_kwh"] or 0) >= 0.5
+
+
+_FLOWS: Columns = {
+    "Import (kWh)": lambda row: _amount(row["kwh"] + row["export_kwh"]) if _exports(row) else None,
+    "Export (kWh)": lambda row: _amount(row["export_kwh"]) if _exports(row) else None,
+}
+
+
+def _energy_tiles(row: Row, remark: str | None) -> list[tuple[str, str | None, str | None]]:
+    energy = f"{_amount(row['kwh'])} kWh"
+    if not _exports(row):
+        return [(row["total"], energy, remark)]
+    imported = f"{_amount(row['kwh'] + row['export_kwh'])} kWh"
+    return [
+        (f"{row['total']}, net", energy, remark),
+        ("Imported", imported, f"and {_amount(row['export_kwh'])} kWh exported"),
+    ]
+
+
+def _totals_table(rows: Sequence[Row], columns: Columns) -> Table:
+    site, buildings, groups = (
+        [row for row in rows if row["level"] == level] for level in ("site", "building", "group")
+    )
+    listed = [*site, *buildings[:_LISTED_BUILDINGS], *groups]
+    names = [row["total"] + (" (group)" if row["level"] == "group" else "") for row in listed]
+    return _table("Total", names, listed, columns)
+
+
+def _table(heading: str, names: Sequence[str], rows: Sequence[Row], columns: Columns) -> Table:
+    """A column that would be empty is left out, as those for money are with no tariff."""
+    cells = {title: [write(row) for row in rows] for title, write in columns.items()}
+    filled = {title: column for title, column in cells.items() if any(column)}
+    return Table(pl.DataFrame({heading: names, **filled}), figures=list(filled))
+
+
+def _small_print(rows: Sequence[Row], notes: Sequence[str]) -> Note:
+    notes = list(notes)
+    buildings = sum(row["level"] == "building" for row in rows)
+    if buildings > _LISTED_BUILDINGS:
+        notes.append(f"The largest {_LISTED_BUILDINGS} of {buildings:,} buildings are listed.")
+    is_priced = {row["cost"] is not None for row in rows if row["commodity"] != "generation"}
+    if len(is_priced) > 1:
+        notes.append("A total has no cost if a part of it has no price, or if its currencies differ.")
+    return Note(" ".join(notes), is_small=True)
+
+
+def _amount(value: float | None) -> str | None:
+    if value is None:
+        return None
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2f}"
+
+
+def _cost(row: Row) -> str | None:
+    return None if row["cost"] is None else f"{row['currency']} {_amount(row['cost'])}"
+
+
+def _range(edges: Sequence[float] | None) -> str | None:
+    return f"{_amount(edges[0])} to {_amount(edges[1])}" if edges else None
+
+
+def _projection(figures: Sequence[float] | None, currency: str = "") -> str | None:
+    return f"{currency} {_amount(figures[0])} ({_range(figures[1:])})".strip() if figures else None
+
+
+def _within(row: Row) -> str | None:
+    return None if row["usual_error"] is None else f"{max(math.ceil(100 * row['usual_error']), 1)}%"

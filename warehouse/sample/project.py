@@ -9,7 +9,13 @@ from warehouse.config.project import PROJECT_FILE, Project
 from warehouse.files import replacing, write_atomically
 from warehouse.progress import say
 
-FILES = ("sample/readings.csv", "sample/weather.csv", "sample/forecasts.csv", "sample/school_breaks.csv")
+FILES = (
+    "sample/readings.csv",
+    "sample/weather.csv",
+    "sample/forecasts.csv",
+    "sample/school_breaks.csv",
+    "sample/generation.csv",
+)
 
 SETTINGS = """\
 # A simulated campus: an office, a school, and a site whose rooftop solar exports.
@@ -28,6 +34,14 @@ time = "time"
 value = "kWh"
 unit = "kWh"
 peak_limit_kw = {{ office = 135 }}
+
+[[meters]]
+path = "sample/generation.csv"
+id = "roof"
+time = "time"
+value = "kWh"
+unit = "kWh"
+commodity = "generation"
 
 [[weather]]
 path = "sample/weather.csv"
@@ -58,6 +72,16 @@ meters = ["{schools}"]
 
 [groups]
 campus = ["*"]
+
+[[tariffs]]
+meters = ["campus"]
+currency = "EUR"
+per_kwh = 0.14
+export_per_kwh = 0.05
+standing_per_day = 1.5
+demand_per_kw = 3
+kg_co2_per_kwh = 0.15
+bands = [{{ days = "mon-fri", except_holidays = true, from = "09:00", to = "22:00", per_kwh = 0.22 }}]
 """
 
 
@@ -72,11 +96,10 @@ def write_sample(
 
 def write_missing_files(project: Project) -> None:
     """Lets a fresh clone, which holds the sample's project file alone, build at once."""
-    if (
-        any(source.path == FILES[0] for source in project.file.meters)
-        and not (project.folder / FILES[0]).exists()
-    ):
-        missing = tuple(name for name in FILES if not (project.folder / name).exists())
+    named = {source.path for source in project.file.sources}
+    missing = tuple(name for name in FILES if name in named and not (project.folder / name).exists())
+    # A checkout that is older than one of the files has the readings, and lacks that file.
+    if FILES[0] in missing or (missing and FILES[0] in named and project.settings.simulated):
         _write_files(project.folder, missing, resolution=project.settings.resolution)
         say("Wrote the simulated sample's files to sample/.")
 
@@ -93,6 +116,7 @@ def _write_files(folder: Path, names: tuple[str, ...], **settings: Any) -> None:
         campus.weather.rename({"ts": "time"}),
         campus.forecasts.rename({"ts": "time", "issued_at": "issued"}),
         campus.school_breaks,
+        campus.generation.select(time="ts", kWh="kwh"),
     )
     # The readings go last: once they are there, so is everything else.
     for name, frame in reversed(list(zip(FILES, frames, strict=True))):

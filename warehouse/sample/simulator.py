@@ -20,6 +20,7 @@ DAYS = 425
 _HOUR = timedelta(hours=1)
 _LATITUDE = np.radians(40.4)
 _FORECAST_HOURS = 48
+_PANELS_KW_PER_W_M2 = 0.06
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Campus:
     weather: pl.DataFrame  # ts, temperature, humidity, irradiance
     forecasts: pl.DataFrame  # station, issued_at, ts, temperature, irradiance
     school_breaks: pl.DataFrame  # first_day, last_day, reason
+    generation: pl.DataFrame  # ts, kwh: the panels behind the meter solar
 
 
 def meter_ids(meters: int) -> list[str]:
@@ -63,7 +65,10 @@ def simulate(
         for at, meter in enumerate(meter_ids(meters))
     ]
     forecasts = _forecasts(weather, np.random.default_rng([seed, 1]))
-    return Campus(pl.concat(readings), weather.filter(pl.col("ts") < closes), forecasts, breaks)
+    generation = conditions.select(
+        "ts", kwh=(_PANELS_KW_PER_W_M2 * (resolution / _HOUR) * pl.col("irradiance")).round(3)
+    )
+    return Campus(pl.concat(readings), weather.filter(pl.col("ts") < closes), forecasts, breaks, generation)
 
 
 def _drift(rng: np.random.Generator, size: int | tuple[int, int], steps: float) -> np.ndarray:
@@ -73,7 +78,8 @@ def _drift(rng: np.random.Generator, size: int | tuple[int, int], steps: float) 
 
 
 def _weather(hours: pl.Series, rng: np.random.Generator) -> pl.DataFrame:
-    day, hour = hours.dt.ordinal_day().to_numpy(), hours.dt.hour().to_numpy() + 0.5
+    day = hours.dt.ordinal_day().to_numpy()
+    hour = hours.dt.hour().to_numpy() + 0.5
     tilt = np.radians(23.44) * np.sin(2 * np.pi * (day - 81) / 365.25)
     turn = np.cos(2 * np.pi * (hour - 12.25) / 24)
     height = np.sin(_LATITUDE) * np.sin(tilt) + np.cos(_LATITUDE) * np.cos(tilt) * turn
@@ -97,7 +103,8 @@ def _forecasts(weather: pl.DataFrame, rng: np.random.Generator) -> pl.DataFrame:
     issues = np.arange(0, len(weather) - _FORECAST_HOURS + 1, 24)
     leads = np.arange(_FORECAST_HOURS)
     targets = (issues[:, None] + leads).ravel()
-    truth, frames = weather[targets], []
+    truth = weather[targets]
+    frames = []
     for at, station in enumerate(STATIONS):
         errors = [((0.5 + leads / 40) * _drift(rng, (len(issues), len(leads)), 8)).ravel() for _ in range(2)]
         frames.append(
@@ -128,7 +135,8 @@ def _conditions(grid: pl.Series, weather: pl.DataFrame, breaks: pl.DataFrame) ->
     day = local.dt.date()
     holidays = [holiday for holiday, _ in public_holidays(HOLIDAYS, set(day.dt.year()))]
     on_break = breaks.select(day=pl.date_ranges("first_day", "last_day")).explode("day")["day"]
-    at, known = grid.dt.epoch("s").to_numpy(), weather["ts"].dt.epoch("s").to_numpy()
+    at = grid.dt.epoch("s").to_numpy()
+    known = weather["ts"].dt.epoch("s").to_numpy()
     return pl.DataFrame(
         {
             "ts": grid,
@@ -145,7 +153,8 @@ def _conditions(grid: pl.Series, weather: pl.DataFrame, breaks: pl.DataFrame) ->
 def _meter(
     meter: str, at: int, conditions: pl.DataFrame, hours: float, rng: np.random.Generator, gaps: bool
 ) -> pl.DataFrame:
-    kind, size = KINDS[at % 3], len(conditions)
+    kind = KINDS[at % 3]
+    size = len(conditions)
     hour, is_workday, is_term, temperature, irradiance = (
         column.to_numpy() for column in conditions.drop("ts")
     )
@@ -162,8 +171,11 @@ def _meter(
     present = present * (1 + 0.06 * _drift(rng, size, 30 / hours))
     climate = 0.016 * np.maximum(14 - temperature, 0) + 0.03 * np.maximum(temperature - 22, 0)
     kw = base * (1 + 0.04 * _drift(rng, size, 200 / hours)) + busy * (present + climate * (0.3 + present))
-    kw = kw * (1 + 0.03 * _drift(rng, size, 1 / hours)) - (0.06 * irradiance if kind == "solar" else 0)
-    is_measured, per_day = np.ones(size, dtype=bool), round(24 / hours)
+    kw = kw * (1 + 0.03 * _drift(rng, size, 1 / hours)) - (
+        _PANELS_KW_PER_W_M2 * irradiance if kind == "solar" else 0
+    )
+    is_measured = np.ones(size, dtype=bool)
+    per_day = round(24 / hours)
     if gaps and size > 8 * per_day:
         for length in (1, 2, 3, 6, 30)[: max(size // (30 * per_day), 2)]:
             first = rng.integers(per_day, size - 4 * per_day)

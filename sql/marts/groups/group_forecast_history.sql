@@ -19,6 +19,6 @@ select
     previous_week_kwh,
     issued_at,
     readings_until,
-    null::double as band_scale,
+    band_scale,
     {{ reading_age_hours() }} as reading_age_hours
 from {{ ref('group_steps') }}

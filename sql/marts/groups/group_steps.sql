@@ -9,6 +9,7 @@ with sums as (
         steps.step,
         {{ group_sums() }},
         {{ whole_sum('readings.kwh') }} as actual_kwh,
+        sum(greatest(-steps.expected_kwh, 0)) as export_kwh,
         sum(steps.previous_day_kwh) as previous_day_kwh,
         sum(steps.previous_week_kwh) as previous_week_kwh,
         max(steps.issued_at) as issued_at,
