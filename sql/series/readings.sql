@@ -8,8 +8,12 @@ with judged as (
     select
         runs.*,
         case
+            when abs(runs.timely_kwh) > 3 * rules.spike_kwh then 'spike'
+            -- A smaller rise may be the heating's first morning, so it is believed after two hours.
             when abs(runs.timely_kwh) > rules.spike_kwh and not coalesce(abs(runs.earlier_kwh) > rules.spike_kwh, false)
                 then 'spike'
+            -- A meter's first day has no rule. A register that is reset then would pass for a vast export.
+            when rules.spike_kwh is null and runs.timely_kwh < -300 * nullif(abs(runs.earlier_kwh), 0) then 'spike'
             when abs(runs.timely_kwh) <= rules.zero_kwh and rules.is_never_zero then 'zero'
             when runs.is_flat and rules.is_never_flat then 'stuck'
         end as fault

@@ -4,10 +4,10 @@
 with peaks as (
     select
         *,
-        -- A peak counts once it has been matched on the next day or a week on, so a spike sets no record.
-        least(
-            coalesce(peak_kwh, 0), greatest(lag(peak_kwh) over by_meter, lag(peak_kwh, 7) over by_meter, 0)
-        ) as repeated_peak_kwh
+        -- A peak counts once it has been matched for three days in a row or a week on. So a spike sets no record,
+        -- even one that runs over midnight.
+        least(coalesce(lag(peak_kwh) over by_meter, 0), coalesce(lag(peak_kwh, 2) over by_meter, 0)) as last_days_kwh,
+        least(coalesce(peak_kwh, 0), greatest(last_days_kwh, lag(peak_kwh, 7) over by_meter, 0)) as repeated_peak_kwh
     from {{ ref('daily_readings') }}
     window by_meter as (partition by meter_id order by ts)
 ),
@@ -58,6 +58,8 @@ history as (
             ) as is_{{ fault }}_lasting,
         {%- endfor %}
         count(*) filter (where peak_kwh > 0) over earlier >= 8 as has_peaks,
+        -- A meter's first days may have been a weekend, so they rule out only what is far beyond them.
+        100 * max(peak_kwh) filter (where is_varied) over earlier as first_spike_kwh,
         count(*) filter (where lowest_kwh < -zero_kwh) over earlier > 0 as has_exported,
         -- A habit, such as idling at zero every weekend, shows on more than one day in twenty.
         count(*) filter (where not has_zero) over earlier
@@ -74,7 +76,7 @@ history as (
 select
     meter_id,
     ts,
-    case when has_peaks and not is_spike_lasting then spike_kwh end as spike_kwh,
+    case when not has_peaks then first_spike_kwh when not is_spike_lasting then spike_kwh end as spike_kwh,
     zero_kwh,
     is_seldom_zero and not has_exported and not is_zero_lasting as is_never_zero,
     is_seldom_flat and not is_flat_run_lasting as is_never_flat

@@ -22,6 +22,13 @@ CHANGES = {
     "weekends": lambda ts, kwh: 0.0 if day(ts) % 7 in (1, 2) else kwh,
     "constant": lambda ts, kwh: 12.5,
     "kiln": lambda ts, kwh: 900.0 if ts.hour == 9 and day(ts) % 2 == 0 else kwh,
+    # The same fault twice, each time over midnight.
+    "overflow": lambda ts, kwh: (
+        65535.0 if day(ts + timedelta(hours=2)) in (1, 25) and (ts.hour + 2) % 24 < 4 else kwh
+    ),
+    "in Wh": lambda ts, kwh: 1000 * kwh,
+    "in MWh": lambda ts, kwh: kwh / 1000,
+    "a day in Wh": lambda ts, kwh: 1000 * kwh if day(ts) == 0 else kwh,
     "outages": lambda ts, kwh: 0.0 if day(ts) < 5 or (day(ts) == 20 and ts.hour < 6) else kwh,
 }
 METERS = {
@@ -46,6 +53,9 @@ def changed(tmp_path_factory):
         ("weekends", "zero", [1, 2, 8]),
         ("constant", "stuck", [0, 1, 2]),
         ("kiln", "spike", [0, 2, 4]),
+        ("overflow", "spike", [0, 1, 24, 25]),
+        ("in Wh", "spike", [0, 1, 2]),
+        ("in MWh", "zero", [0, 1, 2]),
         ("outages", "zero", [0, 1, 2, 20]),
     ],
 )
@@ -65,6 +75,28 @@ def test_a_change_is_doubted_on_three_days_and_then_believed(changed, meter, qua
 def test_every_reading_of_a_dead_meter_is_a_zero_whatever_its_sign(changed):
     sql = "select count(*) as n from readings where meter_id = 'dead' and quality = 'zero'"
     assert query(changed, sql) == [{"n": 3 * 24}]
+
+
+@pytest.mark.parametrize(("meter", "hours"), [("overflow", 8), ("a day in Wh", 24), ("in Wh", 72)])
+def test_every_hour_of_a_wild_rise_is_doubted(changed, meter, hours):
+    sql = f"select count(*) as n from readings where meter_id = '{meter}' and quality = 'spike'"
+    assert query(changed, sql) == [{"n": hours}]
+
+
+def test_a_lasting_change_of_unit_is_named_with_its_cure_and_no_other_change_is(changed):
+    rows = query(changed, "select meter_id, message from unit_alerts")
+    messages = {row["meter_id"]: row["message"] for row in rows}
+    assert len(rows) == 2
+    assert "From about 2024-05-10 its readings are 1,000 times as large" in messages["in Wh"]
+    assert "kWh to MWh, add the readings from then on as a source of their own" in messages["in MWh"]
+
+
+def test_a_wild_reading_is_doubted_in_a_meters_first_days(tmp_path):
+    faults = {"reset": (9, -54221.0), "reset later": (40, -54221.0), "overflow": (40, 65535.0)}
+    meters = {name: series(3) | {START + timedelta(hours=hour): kwh} for name, (hour, kwh) in faults.items()}
+    metercast(write_project(tmp_path, meters), "build", "--no-check", "-s", "+readings")
+    rows = query(tmp_path, "select meter_id, kwh from readings where quality != 'ok'")
+    assert {row["meter_id"]: row["kwh"] for row in rows} == {name: kwh for name, (_, kwh) in faults.items()}
 
 
 def test_a_shut_building_is_forecast_to_use_nothing(tmp_path):

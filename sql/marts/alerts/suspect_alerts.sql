@@ -1,5 +1,5 @@
 -- One row per meter and spell of readings that look like a fault. Three sound days end a spell.
-{{ config(tags='private') }}
+{{ config(published=false) }}
 
 with doubted as (
     select
