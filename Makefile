@@ -7,6 +7,7 @@ demo: .venv/installed
 	$(BIN)/python cli.py build
 	$(BIN)/python cli.py train
 	$(BIN)/python cli.py forecast
+	$(BIN)/python cli.py report
 
 # Tests start many processes, and each would compile the source anew under PYTHONDONTWRITEBYTECODE.
 test: .venv/installed

@@ -1,21 +1,30 @@
-"""Forecasts a data frame's readings with no project to set up and nothing to train."""
+"""Forecasts and backtests a data frame's readings, with no project to set up and nothing to train."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import polars as pl
-import tomlkit
+from pydantic import Field, PositiveInt
 
-from metercast.project import checked
-from metercast.project import open as open_project
-from warehouse.errors import MetercastError, UsageError, suggest
+from metercast.columns import Columns, as_polars, find_columns
+from metercast.project import Names, checked
+from metercast.scratch import build_scratch_project
+from runners.jobs.missing_inputs import features_run_out
+from runners.models.catalogue import BASELINES
+from runners.panel import Panel
+from runners.studies.one_off import forecast_rows, read_whole, window_origins
+from warehouse.config.durations import format_duration
+from warehouse.config.sources import listed
+from warehouse.errors import UsageError
+from warehouse.progress import warn
+from warehouse.query import query_table
+from warehouse.store.build.ledger import LIVE
 
-_WEATHER = ("temperature", "irradiance")
-_RESOLUTIONS = {900: "15m", 1800: "30m"}
-_FORECAST = (
-    "select meter_id, origin, ts, step, kwh, p10, p90, expected_kwh from forecasts order by meter_id, ts"
-)
+Level = Annotated[float, Field(ge=0.01, le=0.99)]
+_BASELINE_COLUMNS = [f"{name}_kwh" for name in BASELINES]
 
 
 @checked
@@ -24,88 +33,117 @@ def forecast(
     *,
     timezone: str,
     holidays: str | None = None,
-    horizon: str = "24h",
-    resolution: str | None = None,
+    horizon: str | timedelta = "24h",
+    resolution: str | timedelta | None = None,
     time: str | None = None,
-    value: str | None = None,
+    value: Names = (),
     meter: str | None = None,
-    unit: str = "kWh",
+    unit: str | None = None,
+    cumulative: bool | None = None,
+    stamp: Literal["start", "end"] = "start",
+    covariates: Names = (),
+    quantiles: Sequence[Level] = (),
 ) -> pl.DataFrame:
     """Forecasts from the newest reading of a Polars or pandas frame, as a new project would.
 
-    `time`, `value` and `meter` name its columns, where more than one could be meant. Times without a zone
-    are local to `timezone`. Columns named temperature (°C) and irradiance (W/m²) are the weather at the
-    site and, in rows after the last reading, its forecast. docs/python.md has an example.
+    Rows after the last reading give the weather forecast and the covariates. docs/python.md has the keywords.
     """
-    rows = _as_polars(frame)
-    weather = [name for name in _WEATHER if name in rows]
-    time = _column(
-        rows, "time", time, [name for name, kind in rows.schema.items() if kind == pl.Datetime], "ts"
-    )
-    texts = [name for name, kind in rows.schema.items() if kind in (pl.String, pl.Categorical, pl.Enum)]
-    if meter or texts or "meter_id" in rows:
-        meter = _column(rows, "meter", meter, texts, "meter_id")
-    numbers = [
-        name for name, kind in rows.schema.items() if kind.is_numeric() and name not in (meter, *weather)
-    ]
-    value = _column(rows, "value", value, numbers, "kwh")
-    if rows.schema[time] != pl.Datetime:
-        raise UsageError(
-            f"The column {time} holds {rows.schema[time]}. Convert it to dates with times first."
-        )
+    rows = as_polars(frame)
+    columns = find_columns(rows, time, meter, listed(value or ()), listed(covariates))
+    project = {"timezone": timezone, "holidays": holidays, "horizon": horizon, "resolution": resolution}
+    source = {"unit": unit, "cumulative": cumulative, "stamp": stamp}
+    return _forecast(rows, columns, project, source, quantiles, None).drop("actual_kwh", *_BASELINE_COLUMNS)
 
-    rows = rows.with_columns(pl.col(value, *weather).cast(pl.Float64).fill_nan(None))
-    ids = pl.col(meter).cast(pl.String) if meter else pl.lit("meter")
-    readings = rows.select(meter=ids, time=time, value=value).drop_nulls("value")
-    if readings.is_empty():
-        raise UsageError(f"The column {value} holds no reading.")
-    steps = readings.select(pl.col("time").sort().diff().over("meter").dt.total_seconds())["time"]
-    usual = steps.filter(steps > 0).mode().min() if steps.count() else None
-    grid = {"resolution": resolution or _RESOLUTIONS.get(usual, "1h"), "horizon": horizon}  # type: ignore[arg-type]
-    columns = {name: name for name in readings.columns}
-    settings: dict[str, Any] = {
-        "project": {"timezone": timezone, **grid, **({"holidays": holidays} if holidays else {})},
-        "meters": [{"path": "readings.parquet", "unit": unit, **columns}],
+
+@checked
+def backtest(
+    frame: Any,
+    *,
+    timezone: str,
+    windows: PositiveInt = 5,
+    holidays: str | None = None,
+    horizon: str | timedelta = "24h",
+    resolution: str | timedelta | None = None,
+    time: str | None = None,
+    value: Names = (),
+    meter: str | None = None,
+    unit: str | None = None,
+    cumulative: bool | None = None,
+    stamp: Literal["start", "end"] = "start",
+    covariates: Names = (),
+    quantiles: Sequence[Level] = (),
+) -> pl.DataFrame:
+    """Forecasts each meter's last `windows` horizons from the readings before each, beside the actuals."""
+    rows = as_polars(frame)
+    columns = find_columns(rows, time, meter, listed(value or ()), listed(covariates))
+    project = {"timezone": timezone, "holidays": holidays, "horizon": horizon, "resolution": resolution}
+    source = {"unit": unit, "cumulative": cumulative, "stamp": stamp}
+    return _forecast(rows, columns, project, source, quantiles, windows)
+
+
+def scores(tested: pl.DataFrame) -> pl.DataFrame:
+    """Scores what `backtest` gave: a row for each meter's forecast, and for each of its baselines."""
+    if not isinstance(tested, pl.DataFrame) or not {"actual_kwh", *_BASELINE_COLUMNS} <= set(tested.columns):
+        raise UsageError("scores takes the frame that backtest gives.")
+    measured = tested.drop_nulls("actual_kwh")
+    actual = pl.col("actual_kwh")
+    each = []
+    for model, column in {
+        "pretrained": "kwh",
+        **dict(zip(BASELINES, _BASELINE_COLUMNS, strict=True)),
+    }.items():
+        error = pl.col(column) - actual
+        coverage = actual.is_between("p10", "p90").mean() if column == "kwh" else pl.lit(None, pl.Float64)
+        scored = measured.group_by("meter_id").agg(
+            model=pl.lit(model), mae=error.abs().mean(), rmse=error.pow(2).mean().sqrt(), coverage=coverage
+        )
+        each.append(scored)
+    baseline = pl.col("mae").filter(pl.col("model").is_in(BASELINES)).min().over("meter_id")
+    skill = pl.when(baseline > 0).then(1 - pl.col("mae") / baseline)
+    return pl.concat(each).with_columns(skill=skill).sort("meter_id", "mae", "model")
+
+
+def _forecast(
+    rows: pl.DataFrame,
+    columns: Columns,
+    settings: dict[str, Any],
+    source: dict[str, Any],
+    levels: Sequence[float],
+    windows: int | None,
+) -> pl.DataFrame:
+    settings = {
+        key: format_duration(own) if isinstance(own, timedelta) else own for key, own in settings.items()
     }
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        readings.write_parquet(folder / "readings.parquet")
-        if weather:
-            site = rows.group_by(time=time).agg(pl.col(weather).mean()).sort("time")
-            newest = pl.lit(readings["time"].sort()[-1]).cast(site.schema["time"])
-            site.with_columns(issued=pl.when(pl.col("time") > newest).then(newest)).write_parquet(
-                folder / "site.parquet"
-            )
-            named = {name: name for name in weather}
-            settings["weather"] = [
-                {"path": "site.parquet", "time": "time", "issued": "issued", "columns": named}
-            ]
-        (folder / "metercast.toml").write_text(tomlkit.dumps(settings), "utf-8")
-        project = open_project(folder)
-        project.build(check=False)
-        result = project.forecast(as_of=project.query("select max(until) from raw.readings").item())
-        for event in result.events:
-            if event.status == "failed":
-                raise MetercastError(f"{event.meter_id}: {event.message}")
-        return project.query(_FORECAST).with_columns(pl.col("origin", "ts").dt.convert_time_zone(timezone))
-
-
-def _as_polars(frame: Any) -> pl.DataFrame:
-    """Converts a pandas frame. An index that has a name, or holds the times, becomes a column."""
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
-    if not hasattr(frame, "reset_index"):
-        raise UsageError(f"forecast takes a Polars or pandas frame, and not a {type(frame).__name__}.")
-    is_data = any(frame.index.names) or frame.index.dtype.kind == "M"
-    return pl.from_pandas(frame.reset_index() if is_data or frame.ndim == 1 else frame)
-
-
-def _column(rows: pl.DataFrame, role: str, given: str | None, candidates: list[str], usual: str) -> str:
-    if given is not None and given not in rows:
-        raise UsageError(f"The frame has no column {given}. {suggest(given, rows.columns)}")
-    if given is None and usual not in rows and len(candidates) != 1:
-        found = (
-            f"It could be any of {', '.join(candidates)}" if candidates else "No column has the right type"
+        project = build_scratch_project(Path(scratch), rows, columns, settings, source)
+        newest = query_table(project, "select max(until) from raw.readings", LIVE, ())[0][0].as_py()
+        panel = read_whole(project, newest)
+    if not panel.meter_ids:
+        raise UsageError("The frame has no usable reading.")
+    if windows is None:
+        _check_covariates_reach(panel, columns)
+    origins = panel.last_origins() if windows is None else window_origins(panel, windows)
+    if not origins.size:
+        raise UsageError(
+            "The frame has no more than one horizon of readings, so there is nothing to backtest."
         )
-        raise UsageError(f"Which column is the {role}? {found}. Name it with {role}=.")
-    return given or (usual if usual in rows else candidates[0])
+    if windows and origins.size < windows * len(panel.meter_ids):
+        warn("Some meters have too few readings for all of the windows.")
+    found = forecast_rows(project, panel, origins, levels)
+    repeated = found.filter(method="baseline")["meter_id"].unique(maintain_order=True)
+    if len(repeated):
+        warn(f"With under two days of readings, {', '.join(repeated[:10])} only has its last ones repeated.")
+    if columns.meter and rows.schema[columns.meter].is_integer():
+        found = found.cast({"meter_id": rows.schema[columns.meter]})
+    found = found.with_columns(pl.col("origin", "ts").dt.convert_time_zone(settings["timezone"]))
+    return found.sort("meter_id", "origin", "ts")
+
+
+def _check_covariates_reach(panel: Panel, columns: Columns) -> None:
+    for meter_id, run_out in zip(panel.meter_ids, features_run_out(panel), strict=True):
+        if run_out:
+            name = columns.covariates[int(run_out[0].rpartition("_")[2])]
+            raise UsageError(
+                f"The covariate {name} ends before {meter_id}'s horizon does. Add rows after the last "
+                "reading that give it, and leave their load empty."
+            )

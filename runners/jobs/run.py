@@ -14,7 +14,8 @@ from runners.workers import Workers, start_workers
 from warehouse.alerts.history import Alert, update_alerts
 from warehouse.config.project import Project
 from warehouse.publishing.refresh import publish
-from warehouse.session import Session, ingest
+from warehouse.report.current import refresh_report
+from warehouse.session import Session, ingest, let_go
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def run(project: Project, as_of: datetime | None, workers: int | None, scheduler
             with Session.writing(project) as session:
                 job.record(session)
         publish(project)
+    refresh_report(let_go(project))
     stale = [] if status is None else sorted(status.filter("is_stale")["meter_id"])
     origin = max((row.origin for row in predictions.forecasts), default=max(meters["as_of"]))
     return RunResult(issued, job.events, origin, stale, alerts)

@@ -3,10 +3,8 @@
 import polars as pl
 
 from runners.ensemble.blending import Blend
-from runners.models.catalogue import estimator_class
 from runners.registry.version import POOL, ModelVersion, load_version, new_folder
-from runners.training.plan import choose_members
-from runners.training.recipes import find_recipe
+from runners.training.plan import untrained_members
 from runners.training.result import TrainingResult
 from warehouse.config.project import Project
 from warehouse.errors import DamagedVersionError
@@ -37,15 +35,15 @@ def serve_untrained(project: Project) -> None:
             meters = meters.filter(pl.col("run_id").is_in(obsolete))
         if meters.is_empty():
             return
-        recipe = find_recipe("default")
-        name = next(name for name in recipe.models if not estimator_class(name).needs_fit)
+        members = untrained_members(project)
+        name = next(iter(members))
         version = ModelVersion(
             folder=new_folder(project),
-            recipe=recipe.name,
+            recipe="default",
             trained_until=min(meters["first_ts"]),
             grid=session.grid.seconds,
             features=session.store.build_features(None),
-            members=choose_members(project, recipe, [name]),
+            members=members,
             read_as=dict(meters.select("meter_id", "read_as").rows()),
             cold_start=Blend.of(name, session.grid.steps),
         )

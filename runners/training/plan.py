@@ -10,7 +10,13 @@ import polars as pl
 
 from runners.frames import BATCH_VALUES, meters_per_batch
 from runners.members import Member, Members, features_read
-from runners.models.catalogue import BASELINES, MissingModuleError, check_can_fit, estimator_names
+from runners.models.catalogue import (
+    BASELINES,
+    MissingModuleError,
+    check_can_fit,
+    estimator_class,
+    estimator_names,
+)
 from runners.training.recipes import Recipe, find_recipe
 from runners.training.split import Split, choose_split, stride
 from warehouse.batches import batched
@@ -181,6 +187,13 @@ def choose_members(
         for layer in (recipe.settings, given.settings, *settings):
             chosen[name] |= layer.get(name, {})
     return installed_members(chosen)
+
+
+def untrained_members(project: Project) -> dict[str, Member]:
+    """Gives the default recipe's estimator that needs no fit, and after it the baselines."""
+    recipe = find_recipe("default")
+    name = next(name for name in recipe.models if not estimator_class(name).needs_fit)
+    return choose_members(project, recipe, [name])
 
 
 def installed_members(settings: Mapping[str, Mapping[str, Any]]) -> dict[str, Member]:
