@@ -34,7 +34,7 @@ def plot(result: pl.DataFrame, meters: Sequence[Any] = ()) -> Figure:
     shown = among_known("meter", [str(name) for name in asked], known) or known[:_MOST_METERS]
     if not asked and len(known) > len(shown):
         warn(f"Drawing the first {len(shown)} of {len(known)} meters. Name others with meters=.")
-    lines = {
+    lines: dict[str, dict] = {
         "p10": {"line": {"width": 0}, "legendgroup": "band", "showlegend": False},
         "p90": {
             "line": {"width": 0},

@@ -29,16 +29,19 @@ def read_panel(
 
     With `last_only`, the panel need serve only each meter's last origin.
     """
-    reader, grid = session.store.frames(features, meter_ids, context, last_only=last_only), session.grid
+    reader = session.store.frames(features, meter_ids, context, last_only=last_only)
+    grid = session.grid
     meters = reader.meters
     lengths = (meters["stop"] - meters["start"]).to_numpy()
-    length = paired = int(lengths.sum())
+    length = int(lengths.sum())
+    paired = length
     series = _side_by_side(reader.series(), length, _any_type)
     if np.array_equal(series["known_after"], np.repeat(meters["delay"].to_numpy() + 1, lengths)):
         series = series.drop("known_after")
     if features.shares_pairs:
         shared = np.arange(length) + np.repeat((meters["shared_start"] - meters["start"]).to_numpy(), lengths)
-        series, paired = series.with_columns(shared_origin=shared), int(shared.max(initial=-1)) + 1
+        series = series.with_columns(shared_origin=shared)
+        paired = int(shared.max(initial=-1)) + 1
     grains = []
     for grain, rows in (("origin", length), ("ts", length), ("pair", paired * grid.steps)):
         models = dict.fromkeys(feature.model for feature in features.features if feature.grain == grain)

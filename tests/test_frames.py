@@ -33,8 +33,8 @@ def test_a_running_register_is_forecast_by_its_rises():
 
 
 def test_columns_that_may_or_may_not_add_up_to_the_load_are_refused():
-    frame = office(3).select("ts", first="kwh", second_kW=pl.col("kwh").reverse())
-    with pytest.raises(metercast.MetercastError, match=r"any of first, second_kW\. Name it with value="):
+    frame = office(3).select("ts", first="kwh", second=pl.col("kwh").reverse())
+    with pytest.raises(metercast.MetercastError, match=r"any of first, second\. Name it with value="):
         forecast(frame)
 
 

@@ -133,7 +133,8 @@ def run(as_of: datetime | None, as_json: bool, workers: int | None, scheduler: s
             {"meter_id": e.meter_id, "message": e.message} for e in result.events if e.status == kind
         ]
     lists["alerts"] = [plain(alert._asdict()) for alert in result.alerts]
-    status, origin = "partial" if result.failures else "ok", plain(result.origin)
+    status = "partial" if result.failures else "ok"
+    origin = plain(result.origin)
     if as_json:
         click.echo(json.dumps({"status": status, "origin": origin, "forecast": result.issued, **lists}))
     else:

@@ -132,10 +132,12 @@ def overdue_steps(panel: Panel, origins: Rows) -> Rows:
 def volatility(panel: Panel, origins: Rows) -> Values:
     """Gives the spread for an estimator with no quantiles: the last fortnight's typical change from one
     day to the next, half at the step's own time of day and half overall."""
-    kwh, day = panel.column("kwh"), panel.steps_per_day
+    kwh = panel.column("kwh")
+    day = panel.steps_per_day
     first, newest = panel.known_rows(origins)
     slots = newest[:, None] - np.arange(day)
-    total, counted = np.zeros(slots.shape, np.float32), np.zeros(slots.shape, np.float32)
+    total = np.zeros(slots.shape, np.float32)
+    counted = np.zeros(slots.shape, np.float32)
     change = np.abs(kwh - np.roll(kwh, day))
     for back in range(VOLATILITY_DAYS - 1):
         rows = slots - back * day

@@ -20,14 +20,15 @@ _SMALLEST_WEIGHT = 0.04
 def combine(forecasts: Mapping[str, Forecast], weights: Weights) -> Forecast:
     """Takes the weighted mean. Its band is as wide as the mean band of the members that have one."""
     kwh = _mean([(weight, forecasts[name].kwh) for name, weight in weights.items()])
-    banded = [
-        (weight, member.kwh - member.p10, member.p90 - member.kwh)
-        for name, weight in weights.items()
-        if (member := forecasts[name]).p10 is not None and member.p90 is not None
-    ]
+    banded = []
+    for name, weight in weights.items():
+        member = forecasts[name]
+        if member.p10 is not None and member.p90 is not None:
+            banded.append((weight, member.kwh - member.p10, member.p90 - member.kwh))
     if not banded:
         return Forecast(kwh)
-    below, above = _mean([(w, low) for w, low, _ in banded]), _mean([(w, high) for w, _, high in banded])
+    below = _mean([(w, low) for w, low, _ in banded])
+    above = _mean([(w, high) for w, _, high in banded])
     return Forecast(kwh, kwh - below, kwh + above)
 
 
@@ -40,9 +41,11 @@ def _mean(weighted: Sequence[tuple[float, Values]]) -> Values:
 
 def best_weights(forecasts: Mapping[str, Forecast], actual: Values) -> Weights:
     """Adds whichever member most lowers the mean's MAE, again and again (Caruana et al., 2004)."""
-    known, names = np.isfinite(actual), list(forecasts)
+    known = np.isfinite(actual)
+    names = list(forecasts)
     errors = np.stack([(forecasts[name].kwh - actual)[known] for name in names])
-    total, picks = np.zeros_like(errors[0]), []
+    total = np.zeros_like(errors[0])
+    picks = []
     for _ in range(_ROUNDS):
         picks.append(int(np.abs(total + errors).sum(axis=1).argmin()))
         total += errors[picks[-1]]

@@ -11,7 +11,8 @@ _USUALLY_SET = 0.9
 
 def lacks_weather(features: FeatureSet, panel: Panel, origins: Rows) -> np.ndarray:
     """True where a SQL model made from weather has no value for the origin, or for a step."""
-    weather, lacking = features.from_weather(), np.zeros(origins.size, bool)
+    weather = features.from_weather()
+    lacking = np.zeros(origins.size, bool)
     for model, grain in {(feature.model, feature.grain) for feature in weather}:
         frame = panel.features(grain).select(own.name for own in weather if own.model == model)
         values, _ = matrix(frame, panel.feature_rows(grain, origins))

@@ -108,7 +108,8 @@ def _report_groups(job: Job, predictions: Predictions) -> None:
         row = predictions.for_groups.get((meter_id, origin), predictions.by_meter.get(meter_id))
         if not isinstance(row, IssuedForecast):
             job.fail(group, f"The group has no total, because {meter_id} was not forecast.")
-        elif row.readings_until and (age := origin - row.readings_until) > LONGEST_WAIT:
+        elif row.readings_until and origin - row.readings_until > LONGEST_WAIT:
+            age = origin - row.readings_until
             warn(f"{group}: Its total counts {meter_id}, whose newest reading is {age.days} days old.")
 
 

@@ -33,7 +33,8 @@ class Ann(ArrayModel):
         inputs = Inputs(panel)
         origins, targets = inputs.whole_targets(origins)
         rows = self._rows(inputs, origins)
-        scale, load = standard(rows), standard(targets[..., None])
+        scale = standard(rows)
+        load = standard(targets[..., None])
         network = MLPRegressor(
             hidden_layer_sizes=tuple(self.layers),
             solver=self.solver,

@@ -78,7 +78,8 @@ class Linear(Model):
 
     def load(self, files: Mapping[str, bytes]) -> None:
         arrays = safetensors.load(files["linear.safetensors"])
-        self._weights, self._moments = arrays["weights"], arrays["moments"]
+        self._weights = arrays["weights"]
+        self._moments = arrays["moments"]
         self._importances = json.loads(files["importances.json"])
 
     def importances(self) -> dict[str, float]:

@@ -27,7 +27,8 @@ class Lstm(SequenceModel):
 class _Encoder(nn.Module):
     def __init__(self, width: int, layers: int, *, is_linear: bool) -> None:
         super().__init__()
-        self.lstm, self.is_linear = nn.LSTM(CHANNELS, width, layers), is_linear
+        self.lstm = nn.LSTM(CHANNELS, width, layers)
+        self.is_linear = is_linear
 
     def forward(self, window: Tensor) -> Tensor:
         sequence = window.permute(2, 0, 1)

@@ -36,7 +36,8 @@ class Rf(ArrayModel):
         origins, targets = inputs.whole_targets(origins)
         steps = self._steps(inputs)
         self.arrays = {"means": standard(inputs.row(origins, steps))[2]}
-        rows, generator = self._rows(inputs, origins), np.random.RandomState(self.seed)
+        rows = self._rows(inputs, origins)
+        generator = np.random.RandomState(self.seed)
         forecasts: dict[bytes, int] = {}
         gains = np.zeros(rows.shape[1], np.float32)
         for first in range(0, self.trees, _TREES_AT_A_TIME):
@@ -55,14 +56,16 @@ class Rf(ArrayModel):
         self.shares = shares(inputs.row_names(steps.size), gains)
 
     def predict(self, panel: Panel, origins: Rows) -> Forecast:
-        rows, total = self._rows(Inputs(panel), origins), np.zeros((origins.size, panel.horizon))
+        rows = self._rows(Inputs(panel), origins)
+        total = np.zeros((origins.size, panel.horizon))
         for tree in range(self.trees):
             total += self.arrays["forecasts"][self._leaves(tree, rows)]
         return Forecast((total / self.trees).astype(np.float32))
 
     def _keep(self, number: int, tree: Any, forecasts: dict[bytes, int]) -> None:
         """Stores one tree's splits and leaves. A left child follows its parent, and so needs no link."""
-        is_leaf, links = tree.feature == _LEAF, tree.children_right.astype(np.int32)
+        is_leaf = tree.feature == _LEAF
+        links = tree.children_right.astype(np.int32)
         values = tree.value[is_leaf, :, 0].astype(np.float32)
         links[is_leaf] = [forecasts.setdefault(value.tobytes(), len(forecasts)) for value in values]
         # Rounded down, a threshold parts single-precision inputs exactly as it did in double.
@@ -75,7 +78,8 @@ class Rf(ArrayModel):
         features, thresholds, links = (
             self.arrays[f"{part}/{tree}"] for part in ("features", "thresholds", "links")
         )
-        nodes, moving = np.zeros(len(rows), np.int64), np.arange(len(rows))
+        nodes = np.zeros(len(rows), np.int64)
+        moving = np.arange(len(rows))
         while (moving := moving[features[nodes[moving]] != _LEAF]).size:
             at = nodes[moving]
             nodes[moving] = np.where(rows[moving, features[at]] <= thresholds[at], at + 1, links[at])

@@ -47,7 +47,10 @@ class T96(Deep):
         self.require_one_of("target", ("range", "last"))
 
     def fit_scalers(self, inputs: Inputs, origins: Rows) -> dict[str, np.ndarray]:
-        for name in set(self.features) - set(known := inputs.row_names(1)):
+        known = inputs.row_names(1)
+        unknown = sorted(set(self.features) - set(known))
+        if unknown:
+            name = unknown[0]
             raise UsageError(f"t96.features names {name}, which is no feature. {suggest(name, set(known))}")
         return {
             "load": min_max(inputs.targets(origins)[..., None]),
@@ -92,7 +95,8 @@ def difference_loss(misses: Tensor, known: Tensor, weights: Sequence[float]) -> 
     loss = misses.new_zeros(())
     for weight in weights:
         loss = loss + weight * _root(mean_where_known(misses[0].square(), known[0]))
-        misses, known = misses.diff(dim=0), known[1:] & known[:-1]
+        misses = misses.diff(dim=0)
+        known = known[1:] & known[:-1]
     return loss
 
 

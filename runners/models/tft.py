@@ -55,12 +55,14 @@ class Tft(Deep):
         }
 
     def encode(self, inputs: Inputs, origins: Rows) -> tuple[np.ndarray, ...]:
-        window, future = inputs.window(origins), inputs.at_steps(origins, inputs.steps)
+        window = inputs.window(origins)
+        future = inputs.at_steps(origins, inputs.steps)
         past = np.full((*window.shape, future.shape[2]), np.nan, np.float32)
         # A live panel reaches back only so far, and a backtest must not see more.
         reach = self.context_days * inputs.panel.steps_per_day - 1
         past[:, -reach:, : len(inputs.ts_names)] = inputs.by_ts[inputs.window_rows(origins)[:, -reach:]]
-        steps, is_category = np.concatenate([past, future], axis=1), self._is_category()
+        steps = np.concatenate([past, future], axis=1)
+        is_category = self._is_category()
         return (
             scaled(window, self.arrays["load"]),
             scaled(inputs.beside_window(origins), self.arrays["static"]),
@@ -102,7 +104,8 @@ class Tft(Deep):
             found = network.tft.interpret_output(
                 network.explained(*self.tensors(inputs, some)), reduction="mean"
             )
-        steps, is_category = np.array(inputs.step_names, object), self._is_category()
+        steps = np.array(inputs.step_names, object)
+        is_category = self._is_category()
         static = [name for name in inputs.origin_names if name != inputs.window_name]
         ours = [
             inputs.window_name or "load_window",
@@ -122,9 +125,11 @@ class _Network(nn.Module):
 
     def __init__(self, model: Tft, window: int, statics: int, numbers: int, level_counts: list[int]) -> None:
         super().__init__()
-        static, varying = [f"static{n}" for n in range(statics)], [f"number{n}" for n in range(numbers)]
+        static = [f"static{n}" for n in range(statics)]
+        varying = [f"number{n}" for n in range(numbers)]
         embeddings = {f"category{n}": (count + 1, model.width) for n, count in enumerate(level_counts)}
-        reals, categories = ["load", "step", *static, *varying], list(embeddings)
+        reals = ["load", "step", *static, *varying]
+        categories = list(embeddings)
         self.variables = reals + categories
         # Lightning advises on checkpoints, which are not used.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -149,7 +154,8 @@ class _Network(nn.Module):
             )
 
     def explained(self, window: Tensor, static: Tensor, numbers: Tensor, categories: Tensor) -> Any:
-        (count, past), length = window.shape, numbers.shape[1]
+        count, past = window.shape
+        length = numbers.shape[1]
         load = nn.functional.pad(window, (0, length - past))
         step = torch.linspace(-3, 1, length, device=window.device).expand(count, -1)
         reals = torch.cat(

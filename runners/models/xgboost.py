@@ -27,9 +27,11 @@ class Xgboost(PerStep):
 
     def fit(self, panel: Panel, origins: Rows) -> None:
         inputs = Inputs(panel)
-        names, load = inputs.row_names(1), standard(inputs.targets(origins)[..., None])
+        names = inputs.row_names(1)
+        load = standard(inputs.targets(origins)[..., None])
         settings = ("eta", "max_depth", "colsample_bytree", "subsample", "gamma", "seed")
-        self.arrays, gains = {"load": load}, np.zeros(len(names), np.float32)
+        self.arrays = {"load": load}
+        gains = np.zeros(len(names), np.float32)
         for step, (rows, target) in enumerate(self.examples(inputs, origins)):
             examples = xgboost.QuantileDMatrix(rows, scaled(target, load) * _SPREAD)
             booster = xgboost.train({name: getattr(self, name) for name in settings}, examples, self.trees)

@@ -25,7 +25,9 @@ from warehouse.errors import MetercastError
 from warehouse.progress import say
 from warehouse.session import Session
 
-_MOST_METERS, _BLOCK_DAYS, _RESAMPLES = 24, 7, 2000
+_MOST_METERS = 24
+_BLOCK_DAYS = 7
+_RESAMPLES = 2000
 _LEAST_CHANGE = 0.01
 """A share of the MAE. Another seed can move it as much."""
 
@@ -42,7 +44,8 @@ def compare(project: Project, variables: Mapping[str, Any], count: int, workers:
             for side, features in (("old", old), ("new", new))
         }
     say(f"Comparing {', '.join(old.edited_in(new))} on {count} folds of the validation period.")
-    errors, importances = {}, []
+    errors = {}
+    importances = []
     for side, panel in panels.items():
         errors[side], shares = _cross_validate(plan, panel, count, workers)
         importances += [(side, *share) for share in shares.items()]
@@ -63,18 +66,22 @@ def _cross_validate(
     """
     folds = list(make_folds(panel, plan.split, plan.grid, count, plan.validate_every))
     pooled = fit_pooled(plan, folds[0].panel, [fold.cut for fold in folds], workers) if folds else {}
-    log, by_meter = FitLog(), defaultdict[str, list[MeterForecasts]](list)
+    log = FitLog()
+    by_meter = defaultdict[str, list[MeterForecasts]](list)
     for number, fold in enumerate(folds):
         split = replace(plan.split, validate_from=fold.cut, test_from=fold.stop, test_until=fold.stop)
         fitted = {name: replace(fits, files=[fits.files[number]] * 2) for name, fits in pooled.items()}
         for meter in backtest_batch(replace(plan, split=split), fold.panel, fitted, workers, log, 1):
             by_meter[meter.meter_id] += [meter] if meter.validation.size else []
-    for meter_id, message in log.failures:
+    if log.failures:
+        meter_id, message = log.failures[0]
         raise MetercastError(f"{meter_id}: {message}")
-    if not (meters := [_joined(parts) for parts in by_meter.values() if parts]):
+    meters = [_joined(parts) for parts in by_meter.values() if parts]
+    if not meters:
         raise MetercastError("There is too little data to compare on. About a month of it is needed.")
     fleet = fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large)
-    errors, shares = [], Counter[str]()
+    errors = []
+    shares = Counter[str]()
     for meter in meters:
         weights = choose_blends(meter, fleet, plan.recipe.means_of_the_best)[ENSEMBLE].weights
         missed = np.abs(combine(meter.validated, weights).kwh - meter.actual)

@@ -24,7 +24,8 @@ BREAKDOWNS = {
 
 def diagnose(project: Project, meter_ids: Sequence[str], models: Sequence[str], page: Path) -> pl.DataFrame:
     """Writes the page, and gives the lag at which each estimator's forecasts best match the load."""
-    charts, peaks = [], []
+    charts = []
+    peaks = []
     with Session.reading(project) as session:
         meters = backtested(session, meter_ids, models)
         if len(meters) > CHARTED_METERS:
@@ -67,7 +68,8 @@ def _scatter(session: Session, meter: Backtested) -> Part:
     pairs = session.studies.forecasts_at_step(meter.meter_id, meter.models, session.grid.steps)
     drawn = figure(f"Forecast against actual at step {session.grid.steps}", "actual kWh", "forecast kWh")
     for (model,), own in pairs.group_by("model", maintain_order=True):
-        x, y = own["actual_kwh"].round(4).to_list(), own["kwh"].round(4).to_list()
+        x = own["actual_kwh"].round(4).to_list()
+        y = own["kwh"].round(4).to_list()
         shown = True if model == meter.models[0] else "legendonly"
         drawn.add_scatter(x=x, y=y, name=label(model), mode="markers", marker_size=3, visible=shown)
     return drawn

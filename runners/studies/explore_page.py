@@ -13,7 +13,9 @@ from warehouse.config.project import Project
 from warehouse.pages import Choice, Note, Page, Part, Section, Table, label
 from warehouse.zones import time_zone
 
-_LISTED_ROWS, _SHOWN_FEATURES, _SHOWN_WEEKS = 200, 20, 4
+_LISTED_ROWS = 200
+_SHOWN_FEATURES = 20
+_SHOWN_WEEKS = 4
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def meter_charts(exploration: Exploration, steps_per_day: int) -> list[Part]:
     if exploration.autocorrelation.height:
         correlations = exploration.autocorrelation.select("lag", ACF="acf", PACF="pacf")
         parts.append(lines("Autocorrelation", correlations, "lag in steps", "correlation"))
-    if (whole := exploration.decomposition.drop_nulls()).height:
+    whole = exploration.decomposition.drop_nulls()
+    if whole.height:
         newest = whole.drop("kwh").tail(_SHOWN_WEEKS * 7 * steps_per_day)
         parts.append(lines("Trend", whole.select("ts", "trend").gather_every(steps_per_day), "UTC", "kWh"))
         parts.append(lines("Seasonal decomposition of the newest weeks", newest, "UTC", "kWh"))

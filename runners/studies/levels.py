@@ -33,7 +33,8 @@ def stretches(weeks: pl.DataFrame) -> pl.DataFrame:
     """
     if not weeks.height:
         return pl.DataFrame()
-    kwh, days = weeks["kwh"].to_numpy(), weeks["first_day"]
+    kwh = weeks["kwh"].to_numpy()
+    days = weeks["first_day"]
     age = (days[-1] - days).dt.total_days().to_numpy() // 7
     spans = list(pairwise(_edges(kwh)))
     levels = [float(np.median(kwh[first:stop])) for first, stop in spans]

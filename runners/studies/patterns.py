@@ -44,7 +44,8 @@ def _partial_autocorrelation(plain: np.ndarray) -> np.ndarray:
 
 def decomposition(panel: Panel) -> pl.DataFrame:
     """Splits the load into a week's moving mean, the mean shapes of the day and week, and a remainder."""
-    day, week = panel.steps_per_day, 7 * panel.steps_per_day
+    day = panel.steps_per_day
+    week = 7 * panel.steps_per_day
     series = panel.series.with_columns(
         trend=pl.col("kwh").cast(pl.Float64).rolling_mean(week, center=True),
         phase=pl.col("local_step") % week,
@@ -66,7 +67,8 @@ def feature_screen(panel: Panel, origins: Rows, seed: int) -> pl.DataFrame:
     names = inputs.row_names(1)
     if origins.size < panel.steps_per_day or not names:
         return pl.DataFrame()
-    rows, load = inputs.row(origins, inputs.steps[-1:]), inputs.targets(origins)[:, -1]
+    rows = inputs.row(origins, inputs.steps[-1:])
+    load = inputs.targets(origins)[:, -1]
     some = np.random.default_rng(seed).permutation(origins.size)[:_FOREST_ROWS]
     forest = RandomForestRegressor(50, min_samples_leaf=5, max_features=0.33, random_state=seed)
     importances = shares(

@@ -48,7 +48,8 @@ class Search:
 
 def tune(project: Project, search: Search, workers: Workers) -> pl.DataFrame:
     """Gives the trials, best first. Each is recorded as it ends, so an interruption loses none."""
-    deadline, started_at = time.monotonic() + search.budget.total_seconds(), datetime.now(UTC)
+    deadline = time.monotonic() + search.budget.total_seconds()
+    started_at = datetime.now(UTC)
     candidates = _candidates(search, project.file.train.seed)
     plan = build_and_plan(project, TrainOptions(search.recipe, [search.model], search.settings))
     member = plan.members[search.model]
@@ -81,7 +82,8 @@ def _candidates(search: Search, seed: int) -> list[dict[str, Any]]:
     """Lists the settings to try. The present ones come first, so the winner is never worse than those."""
     fixed = dict(search.settings.get(search.model, {}))
     usual = {name: values for name, values in SPACES.get(search.model, {}).items() if name not in fixed}
-    if not (space := dict(search.space or usual)):
+    space = dict(search.space or usual)
+    if not space:
         make_estimator(search.model, fixed)
         raise UsageError(f"Say what to try for {search.model}, as in --try 'SETTING=[1, 2, 3]'.")
     grid = ParameterGrid(space)
@@ -103,7 +105,8 @@ def _folds(project: Project, plan: Plan, member: Member, search: Search) -> Iter
 
 
 def _attempt(member: Member, plan: Plan, folds: Sequence[Fold], workers: Workers) -> dict[str, Any]:
-    started, results = time.monotonic(), predict_folds(member, folds, plan.split, workers)
+    started = time.monotonic()
+    results = predict_folds(member, folds, plan.split, workers)
     row = {"error": None, "fold_errors": None, "seconds": time.monotonic() - started, "failure": None}
     if isinstance(results, Failure):
         return row | {"failure": results.message}
@@ -116,6 +119,12 @@ def _attempt(member: Member, plan: Plan, folds: Sequence[Fold], workers: Workers
 
 def _error(fold: Fold, kwh: Values) -> float:
     """Gives MAE as a percentage of the mean size of the load, with each meter counting alike."""
-    actual, meters = fold.panel.targets(fold.origins), fold.panel.meter_of(fold.origins)
-    each = [(kwh[meters == meter], actual[meters == meter]) for meter in np.unique(meters)]
-    return float(np.mean([100 * mae(ours, own) / size for ours, own in each if (size := mae(0 * own, own))]))
+    actual = fold.panel.targets(fold.origins)
+    meters = fold.panel.meter_of(fold.origins)
+    errors = []
+    for meter in np.unique(meters):
+        own = actual[meters == meter]
+        size = mae(np.zeros_like(own), own)
+        if size:
+            errors.append(100 * mae(kwh[meters == meter], own) / size)
+    return float(np.mean(errors))

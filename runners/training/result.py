@@ -37,7 +37,8 @@ class TrainingResult(FitLog):
 
     def register(self, session: Session) -> None:
         """Makes the version known. Until then, its files count as left over by an interrupted job."""
-        version, details = self.version, list[VersionDetail](self.weights)
+        version = self.version
+        details = list[VersionDetail](self.weights)
         for owner, found in self.diagnostics.items():
             details += [Importance(*owner, name, float(share)) for name, share in found.importances.items()]
             if found.loss_curve is not None:

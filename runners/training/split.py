@@ -41,7 +41,8 @@ class Split:
 
     def with_targets_known(self, panel: Panel, cut: datetime) -> Panel:
         """Blanks the targets that are excluded, before train_from, or not yet known at `cut`."""
-        seconds, step = panel.seconds(), 86400 // panel.steps_per_day
+        seconds = panel.seconds()
+        step = 86400 // panel.steps_per_day
         # A reading that straddles intervals can come in up to two intervals late.
         known = seconds + (panel.known_after() + 2) * step
         keep = (seconds >= self.train_from.timestamp()) & (known <= cut.timestamp())
@@ -53,8 +54,10 @@ class Split:
 
 def origins_between(panel: Panel, first: datetime, stop: datetime, every: int = 1) -> Rows:
     """Picks every nth origin from `first` that has a known load, and its whole horizon before `stop`."""
-    seconds, step = panel.seconds(), 86400 // panel.steps_per_day
-    spans, waits = panel.meters.select("start", "stop").rows(), panel.known_after()
+    seconds = panel.seconds()
+    step = 86400 // panel.steps_per_day
+    spans = panel.meters.select("start", "stop").rows()
+    waits = panel.known_after()
     rows = np.concatenate([np.arange(0), *(np.arange(a + waits[a], b - panel.horizon + 1) for a, b in spans)])
     since = seconds[rows] - int(first.timestamp())
     inside = (since >= 0) & (seconds[rows] + panel.horizon * step <= stop.timestamp())
@@ -79,12 +82,10 @@ def split_with_no_test(project: Project, meters: pl.DataFrame, end: datetime) ->
 
 def choose_split(project: Project, meters: pl.DataFrame, test_share: float | None = None) -> Split:
     """Chooses the periods. By default the last fifth tests, and the last third of the rest validates."""
-    given, grid = project.file.train, Grid.of(project)
-    dated = {
-        key: grid.floor(project.instant(day))
-        for key in ("train_from", "validate_from", "test_from", "test_until")
-        if (day := getattr(given, key))
-    }
+    given = project.file.train
+    grid = Grid.of(project)
+    days = {key: getattr(given, key) for key in ("train_from", "validate_from", "test_from", "test_until")}
+    dated = {key: grid.floor(project.instant(day)) for key, day in days.items() if day}
     end = max(meters["known_until"])
     firsts = sorted(max(first, dated.get("train_from", first)) for first in meters["first_ts"])
     for key in ("validate_from", "test_from", "test_until"):

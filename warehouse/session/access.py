@@ -30,7 +30,8 @@ class Access:
 
     def refreshed(self, name: str) -> str | None:
         """Brings a live SQL model up to date, and names its table."""
-        if (node := self.live_sql_models().get(name)) is None:
+        node = self.live_sql_models().get(name)
+        if node is None:
             return None
         deploy.refresh(self.tables, [node])
         return self.tables.name(node)
@@ -39,7 +40,8 @@ class Access:
         return self.con.sql(statement(name).format(facts=self.tables.facts), params=parameters).pl()
 
     def change(self, table: str, sql: str, *parameters: object, since: datetime = BEGINNING) -> int:
-        if changed := scalar(self.con, sql, *parameters):
+        changed = scalar(self.con, sql, *parameters)
+        if changed:
             self.tables.mark_changed(f"output.{table}", since)
         return changed
 
@@ -61,7 +63,8 @@ class Access:
 
 def built_tables(con: Connection, project: Project) -> Tables:
     tables = Tables(con, Grid.of(project))
-    if (grid := tables.built_grid()) is None:
+    grid = tables.built_grid()
+    if grid is None:
         raise not_built(project.folder)
     if grid != tables.grid.seconds:
         raise MetercastError("The resolution or horizon has changed. Run `metercast build`.")

@@ -70,7 +70,8 @@ class Store:
 
     def mart(self, name: str, since: datetime | None = None) -> pl.DataFrame | None:
         """Reads a live mart, with ts from `since` on. None if the project has turned it off."""
-        if (table := self._access.refreshed(name)) is None:
+        table = self._access.refreshed(name)
+        if table is None:
             return None
         recent = f"where ts >= {literal(since.isoformat())}::timestamptz" if since else ""
         return self._access.con.sql(f"from {table} {recent}").pl()

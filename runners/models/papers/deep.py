@@ -23,8 +23,10 @@ BY_SIZE: Any = None
 """The default of a setting that `size` gives, unless the user does."""
 
 _WEIGHTS = "weights/"
-_AT_A_TIME, _MOST_JUDGED = 256, 1024
-_BLOCK_DAYS, _ONE_BLOCK_IN = 5, 12
+_AT_A_TIME = 256
+_MOST_JUDGED = 1024
+_BLOCK_DAYS = 5
+_ONE_BLOCK_IN = 12
 
 
 def hold_out(panel: Panel, origins: Rows) -> tuple[Rows, Rows]:
@@ -118,12 +120,16 @@ class Deep(ArrayModel):
 
     def _descend(self, network: nn.Module, inputs: Inputs, taught: Rows, held: Rows) -> dict[str, Tensor]:
         """The weights of the epoch that did best on the held-out origins."""
-        generator, drawn = np.random.default_rng(self.seed), self.epoch_size or taught.size
+        generator = np.random.default_rng(self.seed)
+        drawn = self.epoch_size or taught.size
         judged = batched(generator.permutation(held)[:_MOST_JUDGED], _AT_A_TIME)
         adam = torch.optim.Adam(network.parameters(), self.rate, weight_decay=self.weight_decay, fused=True)
         progress = np.linspace(0, 1, self.epochs * -(-drawn // self.batch) + 2)[1:]
         rates = iter(self.rate * np.interp(progress, [0, 0.1, 1], [0, 1, 0] if self.anneal else [1, 1, 1]))
-        curve, best, lowest, best_epoch = [], {}, np.inf, 0
+        curve = []
+        best = {}
+        lowest = np.inf
+        best_epoch = 0
         for epoch in range(1, self.epochs + 1):
             network.train()
             losses = []
@@ -141,7 +147,9 @@ class Deep(ArrayModel):
             error = float(np.average(errors, weights=[batch.size for batch in judged]))
             curve.append({"epoch": epoch, "train_loss": float(np.mean(losses)), "validation_loss": error})
             if error < lowest:
-                best, lowest, best_epoch = deepcopy(network.state_dict()), error, epoch
+                best = deepcopy(network.state_dict())
+                lowest = error
+                best_epoch = epoch
             if epoch - best_epoch >= self.patience:
                 break
         if not best:

@@ -64,7 +64,8 @@ class SequenceModel(Deep):
         }
 
     def encode(self, inputs: Inputs, origins: Rows) -> tuple[np.ndarray, ...]:
-        rows, scale = _context(inputs, origins), self.arrays["context"]
+        rows = _context(inputs, origins)
+        scale = self.arrays["context"]
         context = np.hstack([scaled(rows, scale), one_hot(rows, self.arrays["levels"])])
         steps = inputs.at_steps(origins, inputs.steps if self.ahead else inputs.steps[:0])
         step_scale = scale[:, scale.shape[1] - len(inputs.step_names) :]
@@ -89,7 +90,8 @@ class _Network(nn.Module):
         self, model: SequenceModel, horizon: int, window: Values, context: Values, steps: Values
     ) -> None:
         super().__init__()
-        self.summary, self.encoder = nn.Linear(context.shape[1], CHANNELS - 1), model.encoder()
+        self.summary = nn.Linear(context.shape[1], CHANNELS - 1)
+        self.encoder = model.encoder()
         encoded = self.encoder(torch.zeros(1, CHANNELS, window.shape[1])).shape[1]
         widths = [encoded + window.shape[1] + context.shape[1], *model.dense]
         self.dense = nn.Sequential(

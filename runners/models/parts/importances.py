@@ -12,12 +12,14 @@ from runners.panel import Panel, Rows, Values
 
 LOAD_HISTORY = "load history"
 """The past load, which estimators read directly as well as through features."""
-_MOST_METERS, _DAYS = 6, 42
+_MOST_METERS = 6
+_DAYS = 42
 
 
 def shares(names: Sequence[str], weights: Values) -> dict[str, float]:
     """Weights summed by name, as shares of their total."""
-    if not (total := float(sum(weights))):
+    total = float(sum(weights))
+    if not total:
         return {}
     summed = dict.fromkeys(names, 0.0)
     for name, weight in zip(names, weights, strict=True):
@@ -30,7 +32,8 @@ def importance_sample(panel: Panel, origins: Rows, first: Collection[str] = ()) 
     ranked = sorted(
         np.unique(panel.meter_of(origins)).tolist(), key=lambda n: panel.meter_ids[n] not in first
     )
-    some = panel.only(chosen := sorted(ranked[:_MOST_METERS]))
+    chosen = sorted(ranked[:_MOST_METERS])
+    some = panel.only(chosen)
     daily = [
         panel.origins_of(meter, origins)[:: -panel.steps_per_day][:_DAYS][::-1] + start
         for meter, start in zip(chosen, some.meters["start"], strict=True)
@@ -42,7 +45,8 @@ def displacement_importances(
     model: Model, panel: Panel, origins: Rows, features: Iterable[str]
 ) -> dict[str, float]:
     """Each input's share of how far the forecasts move when it is taken from ten and a half days earlier."""
-    usual, rows = model.predict(panel, origins).kwh, np.arange(panel.series.height)
+    usual = model.predict(panel, origins).kwh
+    rows = np.arange(panel.series.height)
     first = panel.known_rows(rows)[0]
     back = 21 * panel.steps_per_day // 2
     earlier = np.maximum(rows - back, first)

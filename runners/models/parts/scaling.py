@@ -17,7 +17,8 @@ _MOST_LEVELS = 24
 def standard(values: Values) -> Values:
     """Learns a scale to mean 0 and deviation 1 for each feature, which is a place on the last axis."""
     present = _by_feature(values)
-    mean, varies = present.mean(axis=0), present.max(axis=0) > present.min(axis=0)
+    mean = present.mean(axis=0)
+    varies = present.max(axis=0) > present.min(axis=0)
     return _scale(mean, present.std(axis=0) * varies, mean)
 
 

@@ -55,12 +55,14 @@ class SklearnRegressor(Model):
     path: ClassVar[str]
 
     def fit(self, panel: Panel, origins: Rows) -> None:
-        inputs, generator = Inputs(panel), np.random.default_rng(self.seed)
+        inputs = Inputs(panel)
+        generator = np.random.default_rng(self.seed)
         origins = generator.permutation(origins)[:_MOST_EXAMPLES]
         count = min(panel.horizon, _MOST_EXAMPLES // origins.size)
         steps = sample_steps(generator, origins.size, count, panel.horizon)
         targets = np.take_along_axis(inputs.targets(origins), steps, axis=1).ravel()
-        rows, targets = _rows(inputs, origins, steps)[np.isfinite(targets)], targets[np.isfinite(targets)]
+        rows = _rows(inputs, origins, steps)[np.isfinite(targets)]
+        targets = targets[np.isfinite(targets)]
         self._scales = {"rows": standard(rows), "load": standard(targets[:, None])}
         self._regressor = clone(self.prototype).set_params(**self._parameters())
         self._regressor.fit(scaled(rows, self._scales["rows"]), scaled(targets, self._scales["load"]))

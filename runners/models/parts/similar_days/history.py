@@ -49,7 +49,8 @@ class History:
         self.local_step = panel.series["local_step"].to_numpy().astype(np.int64)
         self.slot = np.empty_like(self.local_step)
         padding = np.full(CONTEXT_DAYS * self.day, -1)
-        rows, taken = [], 0
+        rows = []
+        taken = 0
         for start, stop in panel.meters.select("start", "stop").rows():
             local = self.local_step[start:stop]
             clock = np.arange(local.min(), local.max() + 1)
