@@ -21,6 +21,7 @@
 {# What a month's highest import costs, with the columns of a row of monthly_demand. #}
 {% macro demand_cost(peak_kw, demand='demand') -%}
     {{ demand }}.month_share * (
-        {{ peak_kw }} * {{ demand }}.demand_per_kw + greatest({{ peak_kw }} - {{ demand }}.capacity_kw, 0) * {{ demand }}.excess_per_kw
+        {{ peak_kw }} * {{ demand }}.demand_per_kw
+        + greatest({{ peak_kw }} - {{ demand }}.capacity_kw, 0) * {{ demand }}.excess_per_kw
     )
 {%- endmacro %}

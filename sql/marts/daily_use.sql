@@ -7,7 +7,9 @@
 ) }}
 {% set opens, closes = var('opening_hours', ['07:00', '18:00']) %}
 {% set is_shut -%}
-    calendar.is_closed or calendar.local_time::time < {{ opens | text }}::time or calendar.local_time::time >= {{ closes | text }}::time
+    calendar.is_closed
+    or calendar.local_time::time < {{ opens | text }}::time
+    or calendar.local_time::time >= {{ closes | text }}::time
 {%- endset %}
 
 with days as (

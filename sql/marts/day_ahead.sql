@@ -23,7 +23,11 @@ days as (
 ),
 
 costs as (
-    select meter_id, origin, list_aggregate(costs, 'quantile_cont', 0.1) as p10, list_aggregate(costs, 'quantile_cont', 0.9) as p90
+    select
+        meter_id,
+        origin,
+        list_aggregate(costs, 'quantile_cont', 0.1) as p10,
+        list_aggregate(costs, 'quantile_cont', 0.9) as p90
     from {{ ref('day_path_costs') }}
 )
 

@@ -206,3 +206,9 @@ def test_a_meters_total_is_the_sum_of_expected_kwh(project):
     )
     assert total["kwh"] > 3000
     assert [row[:2] for row in table_rows(project)].count(["office", f"{total['kwh']:,.0f}"]) == 2
+
+
+def test_run_keeps_a_report_current(project):
+    metercast(project, "report")
+    metercast(project, "run", "--workers", 1, "--as-of", (END + 3 * HOUR).isoformat())
+    assert "The 24 hours from 05:00" in (project / "published" / "report.html").read_text("utf-8")

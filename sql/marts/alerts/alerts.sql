@@ -19,6 +19,8 @@ with raised as (
     union all by name
     select * from {{ ref('suspect_alerts') }}
     union all by name
+    select * from {{ ref('unit_alerts') }}
+    union all by name
     select
         meter_id,
         'silent' as kind,
@@ -56,9 +58,14 @@ listed as (
         raised.peak_limit_kw,
         raised.excess_kwh,
         status.is_stale,
-        raised.message || coalesce(
-            printf(' That %s %s %.2f.', if(raised.cost < 0, 'saves', if(raised.chance is null, 'costs', 'would cost')), raised.currency, abs(raised.cost)),
-            ''
+        concat(
+            raised.message,
+            printf(
+                ' That %s %s %.2f.',
+                case when raised.cost < 0 then 'saves' when raised.chance is null then 'costs' else 'would cost' end,
+                raised.currency,
+                abs(raised.cost)
+            )
         ) as message,
         md5(concat_ws(' ', raised.meter_id, raised.kind, coalesce(raised.occasion, epoch(raised.ts)::varchar)))[:12]
             as alert_id,

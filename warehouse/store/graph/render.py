@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any
 
 import jinja2
@@ -20,6 +21,8 @@ _MARK = re.compile("\0(\\d+)\0")
 _REQUIRED = object()
 _TEST_BLOCK = re.compile(r"(\{%[-+]?\s*)(?:test\s+(\w+)|endtest\b)")
 _RELATION = re.compile(r"\s*(ref|source)\s*\(.*\)\s*")
+_COMPILED: dict[tuple[str, str, str], CodeType] = {}
+"""Compiling is most of the rendering, and a notebook builds the same SQL many times."""
 
 
 @dataclass(frozen=True)
@@ -125,8 +128,10 @@ class Renderer:
         return self.render(value if "{{" in value else f"{{{{ {value} }}}}", label).sql
 
     def _compile(self, text: str, kind: str, label: str) -> jinja2.Template:
-        code = self._jinja.compile(text, name=kind, filename=label)
-        return jinja2.Template.from_code(self._jinja, code, self._jinja.make_globals(None))
+        key = (text, kind, label)
+        if key not in _COMPILED:
+            _COMPILED[key] = self._jinja.compile(text, name=kind, filename=label)
+        return jinja2.Template.from_code(self._jinja, _COMPILED[key], self._jinja.make_globals(None))
 
     def _var(self, name: str, default: Any = _REQUIRED) -> Any:
         if name in self._variables:
