@@ -39,6 +39,16 @@ class EpochLoss(NamedTuple):
     validation_loss: float | None
 
 
+class FeatureVerdict(NamedTuple):
+    meter_id: str
+    feature: str
+    is_kept: bool
+    reason: str
+    null_share: float
+    gain: float | None = None
+    kwh_per_unit: float | None = None
+
+
 class IssuedForecast(NamedTuple):
     run_id: str
     meter_id: str
@@ -110,5 +120,10 @@ class JobEvent(NamedTuple):
     origin: datetime | None = None
 
 
-VersionDetail = MemberWeight | Importance | EpochLoss
-DETAIL_TABLES = {MemberWeight: "members", Importance: "importances", EpochLoss: "loss_curves"}
+VersionDetail = MemberWeight | Importance | EpochLoss | FeatureVerdict
+DETAIL_TABLES = {
+    MemberWeight: "members",
+    Importance: "importances",
+    EpochLoss: "loss_curves",
+    FeatureVerdict: "feature_verdicts",
+}

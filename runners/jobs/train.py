@@ -10,6 +10,7 @@ from runners.jobs.predictions import issue, predict_next
 from runners.registry.version import remove_other_versions
 from runners.training.plan import TrainOptions
 from runners.training.train import build_and_plan, train_version
+from runners.training.verdicts import report_verdicts
 from runners.workers import Workers, start_workers
 from warehouse.alerts.history import update_alerts
 from warehouse.config.project import Project
@@ -59,6 +60,7 @@ def train_and_serve(job: Job, options: TrainOptions, workers: Workers) -> str:
         job.fail(meter_id, message)
     if not result.meters:
         raise MetercastError("No meter has a usable reading, so there is nothing to train on.")
+    report_verdicts(result.verdicts)
     say("Saving.")
     run_id = result.version.run_id
     with Session.writing(project) as session:

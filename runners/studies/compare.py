@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from runners.ensemble.selection import MeterForecasts, choose_blends, fleet_prior
-from runners.ensemble.weights import ENSEMBLE, combine
+from runners.ensemble.weights import ENSEMBLE, Weights, combine
 from runners.frames import read_panel
 from runners.members import features_read
 from runners.models.base import Forecast
@@ -18,8 +19,10 @@ from runners.studies.folds import make_folds
 from runners.training.backtest import backtest_batch
 from runners.training.plan import Plan, TrainOptions, make_plan
 from runners.training.result import FitLog
+from runners.training.tasks import Fits, fit_at_cutoffs
 from runners.training.train import fit_pooled
-from runners.workers import Workers
+from runners.training.verdicts import FittedEnsemble, judge_features, report_verdicts
+from runners.workers import Workers, cores
 from warehouse.config.project import Project
 from warehouse.errors import MetercastError
 from warehouse.progress import say
@@ -47,7 +50,7 @@ def compare(project: Project, variables: Mapping[str, Any], count: int, workers:
     errors = {}
     importances = []
     for side, panel in panels.items():
-        errors[side], shares = _cross_validate(plan, panel, count, workers)
+        errors[side], shares = _cross_validate(plan, panel, count, workers, judge=side == "new")
         importances += [(side, *share) for share in shares.items()]
     rows = pl.DataFrame(importances, ["side", "feature", "importance"], orient="row")
     with Session.writing(project, catch_up=False) as session:
@@ -58,11 +61,12 @@ def compare(project: Project, variables: Mapping[str, Any], count: int, workers:
 
 
 def _cross_validate(
-    plan: Plan, panel: Panel, count: int, workers: Workers
+    plan: Plan, panel: Panel, count: int, workers: Workers, *, judge: bool
 ) -> tuple[pl.DataFrame, Counter[str]]:
     """Gives the ensemble's errors by meter and day, and each feature's share of it.
 
     Every member is fitted up to each fold. The weights are then chosen over all the folds, as `train` does.
+    With `judge`, it also says what the last fold's fits make of each of the project's own features.
     """
     folds = list(make_folds(panel, plan.split, plan.grid, count, plan.validate_every))
     pooled = fit_pooled(plan, folds[0].panel, [fold.cut for fold in folds], workers) if folds else {}
@@ -82,8 +86,11 @@ def _cross_validate(
     fleet = fleet_prior(meters, plan.members, list(pooled), is_large=plan.is_large)
     errors = []
     shares = Counter[str]()
+    ensembles = []
     for meter in meters:
         weights = choose_blends(meter, fleet, plan.recipe.means_of_the_best)[ENSEMBLE].weights
+        if judge and panel.custom:
+            ensembles.append(_fitted_ensemble(plan, meter, weights, pooled, folds[-1].cut))
         missed = np.abs(combine(meter.validated, weights).kwh - meter.actual)
         days = meter.panel.seconds()[meter.validation] // 86400
         columns = {"day": days, "error": np.nansum(missed, 1), "scored": np.isfinite(missed).sum(1)}
@@ -93,7 +100,21 @@ def _cross_validate(
             shares.update(
                 {feature: weight * share / len(meters) for feature, share in found.importances.items()}
             )
+    report_verdicts(judge_features(ensembles, workers))
     return pl.concat(errors).group_by("meter_id", "day").sum(), shares
+
+
+def _fitted_ensemble(
+    plan: Plan, meter: MeterForecasts, weights: Weights, pooled: Mapping[str, Fits], cut: datetime
+) -> FittedEnsemble:
+    files = {}
+    for name in weights:
+        # A fit for one meter is not kept by cross-validation, so it is made again.
+        fits = pooled.get(name) or fit_at_cutoffs(
+            plan.members[name], meter.panel, plan.split, [cut], None, threads=cores()
+        )
+        files[name] = fits.files[-1]
+    return FittedEnsemble(meter.panel, plan.members, weights, files)
 
 
 def _joined(folds: Sequence[MeterForecasts]) -> MeterForecasts:

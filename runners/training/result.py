@@ -6,7 +6,7 @@ from typing import Self
 
 from runners.registry.version import ModelVersion
 from runners.training.tasks import FitDiagnostics
-from warehouse.records import EpochLoss, Importance, MemberWeight, TrainedMeter, VersionDetail
+from warehouse.records import EpochLoss, FeatureVerdict, Importance, MemberWeight, TrainedMeter, VersionDetail
 from warehouse.session import Session
 
 
@@ -25,6 +25,7 @@ class TrainingResult(FitLog):
     version: ModelVersion
     meters: list[TrainedMeter] = field(default_factory=list)
     weights: list[MemberWeight] = field(default_factory=list)
+    verdicts: list[FeatureVerdict] = field(default_factory=list)
 
     def only(self, meter_ids: Collection[str]) -> Self:
         wanted = {None, *meter_ids}
@@ -32,13 +33,14 @@ class TrainingResult(FitLog):
             self,
             meters=[row for row in self.meters if row.meter_id in wanted],
             weights=[row for row in self.weights if row.meter_id in wanted],
+            verdicts=[row for row in self.verdicts if row.meter_id in wanted],
             diagnostics={key: found for key, found in self.diagnostics.items() if key[0] in wanted},
         )
 
     def register(self, session: Session) -> None:
         """Makes the version known. Until then, its files count as left over by an interrupted job."""
         version = self.version
-        details = list[VersionDetail](self.weights)
+        details: list[VersionDetail] = [*self.weights, *self.verdicts]
         for owner, found in self.diagnostics.items():
             details += [Importance(*owner, name, float(share)) for name, share in found.importances.items()]
             if found.loss_curve is not None:

@@ -22,6 +22,7 @@ from runners.training.plan import Plan, TrainOptions, make_plan
 from runners.training.refit import fit_per_meter
 from runners.training.result import TrainingResult
 from runners.training.tasks import Fits, fit_at_cutoffs
+from runners.training.verdicts import FittedEnsemble, judge_features
 from runners.workers import Failure, Workers
 from warehouse.batches import in_background
 from warehouse.config.project import Project
@@ -78,6 +79,8 @@ def train_version(project: Project, plan: Plan, workers: Workers) -> TrainingRes
             )
             if not plan.backtest_only:
                 fit_per_meter(result, panel, split, workers)
+                if panel.custom and batch is plan.pool:
+                    result.verdicts = judge_features(_fitted_ensembles(version, panel, fleet), workers)
             done += len(batch)
     _stage_groups(groups, version.staged_backtest)
     result.version = replace(version, cold_start=fleet.cold_start if fleet else None)
@@ -103,6 +106,17 @@ def fit_pooled(plan: Plan, panel: Panel, cuts: Sequence[datetime], workers: Work
             raise MetercastError(f"{member.name} could not be fitted: {fits.message}")
         fitted[member.name] = fits
     return {name: fitted[name] for name in plan.members if name in fitted}
+
+
+def _fitted_ensembles(version: ModelVersion, panel: Panel, fleet: FleetPrior) -> list[FittedEnsemble]:
+    pooled = {name: version.files(name, POOL) for name, member in version.members.items() if member.pooled}
+    ensembles = []
+    for position, meter_id in enumerate(panel.meter_ids):
+        blend = version.blends.get(meter_id, fleet.cold_start)
+        weights = blend.weights if blend else {FALLBACK: 1.0}
+        files = {name: pooled[name] if name in pooled else version.files(name, meter_id) for name in weights}
+        ensembles.append(FittedEnsemble(panel.only([position]), version.members, weights, files))
+    return ensembles
 
 
 def _select(plan: Plan, meter: MeterForecasts, fleet: FleetPrior, result: TrainingResult) -> dict[str, Blend]:

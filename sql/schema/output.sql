@@ -50,6 +50,20 @@ create table if not exists output.importances (
     importance double not null
 );
 
+-- One row per model version, meter and feature of the project's own: what holding it at its median does to the forecast.
+create table if not exists output.feature_verdicts (
+    run_id varchar not null,
+    meter_id varchar not null,
+    feature varchar not null,
+    is_kept boolean not null,
+    reason varchar not null,
+    null_share double not null,
+    -- The share of the MAE that it removes.
+    gain double,
+    -- What one unit more adds to an hour's load.
+    kwh_per_unit double
+);
+
 -- One row per model version, estimator, meter (NULL for a pooled estimator) and epoch.
 create table if not exists output.loss_curves (
     run_id varchar not null,
