@@ -362,6 +362,8 @@ def test_a_feature_that_says_it_is_shared_must_be(project):
     )
     write_sql(project, "features/sizes.sql", shared)
     assert "must have the same values" in metercast(project, "build", "--no-check", status=1).stderr
+    write_sql(project, "features/sizes.sql", shared.replace("len(meter_id)", "hour(ts)"))
+    assert "sizes will not reach the forecasts" in metercast(project, "build", "--no-check").stderr
 
 
 def test_a_target_named_draft_is_no_obstacle_to_publishing(project):

@@ -2,9 +2,10 @@
 
 import os
 from calendar import monthrange
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from typing import Self
 
 from warehouse.database import Connection, identifier
@@ -58,7 +59,7 @@ class TableFingerprint:
         time = identifier(self.time)
         within = [
             f"{time} >= timestamptz '{first}+00' and {time} < timestamptz '{stop}+00'"
-            for first, stop in _spans(parts)
+            for first, stop in _spans(parts, self.parts)
         ]
         return f"({' or '.join(within)})"
 
@@ -123,14 +124,19 @@ def _part_digests(
     return kept | {name(number * seconds): hashed for number, hashed in rows}
 
 
-def _spans(parts: Sequence[str]) -> list[tuple[datetime, datetime]]:
-    """The start and end of each run of consecutive hours, days or months."""
-    spans: list[tuple[datetime, datetime]] = []
-    for part in sorted(parts):
-        first = datetime.fromisoformat(f"{part}-01" if len(part) == _MONTH else part)
-        hours = {_MONTH: 24 * monthrange(first.year, first.month)[1], _DAY: 24}.get(len(part), 1)
-        stop = first + timedelta(hours=hours)
-        if spans and spans[-1][1] == first:
-            first, _ = spans.pop()
-        spans.append((first, stop))
+def _spans(wanted: Sequence[str], all_parts: Iterable[str]) -> list[tuple[datetime, datetime]]:
+    """The start and end of each run of wanted hours, days or months that no other part interrupts."""
+    spans = []
+    for is_wanted, run in groupby(sorted({*wanted, *all_parts}), key=set(wanted).__contains__):
+        if is_wanted:
+            parts = list(run)
+            spans.append((_bounds(parts[0])[0], _bounds(parts[-1])[1]))
     return spans
+
+
+def _bounds(part: str) -> tuple[datetime, datetime]:
+    if len(part) == _MONTH:
+        first = datetime.fromisoformat(f"{part}-01")
+        return first, first + timedelta(days=monthrange(first.year, first.month)[1])
+    first = datetime.fromisoformat(part)
+    return first, first + timedelta(hours=24 if len(part) == _DAY else 1)

@@ -110,7 +110,9 @@ def build(
         if not (is_partial and live):
             ledger.set_shipped(_shipped_state(con, project))
         versions = {node.version for node in live.values()}
-        _switch(ledger, tables, [node for node in chosen if node.version not in versions], dropped)
+        changed = [node for node in chosen if node.version not in versions]
+        _switch(ledger, tables, changed, dropped)
+        _mention_unserved_features(ledger, changed)
         # Unit tests are not kept, so a project that has any is read anew by every build.
         ledger.set_rendered_from(None if graph.unit_tests else files)
     tables.keep_only([*after, *ledger.served()])
@@ -243,6 +245,19 @@ def _switch(ledger: Ledger, tables: Tables, changed: Sequence[Node], dropped: se
         except CatalogException:
             raise MetercastError(f"{node.definition.path} has a study table's name. Rename it.") from None
     ledger.set_live(changed, dropped)
+
+
+def _mention_unserved_features(ledger: Ledger, changed: Sequence[Node]) -> None:
+    """Names the project's own changed features, while a model version that lacks them is in service."""
+    served = {node.version for node in ledger.served()}
+    names = []
+    for node in changed:
+        definition = node.definition
+        is_standard = definition.is_shipped and definition.standard_columns
+        if node.is_feature and not is_standard and not definition.recipe and node.version not in served:
+            names.append(node.name)
+    if served and names:
+        say(f"{', '.join(names)} will not reach the forecasts until `metercast train`, or `run` retrains.")
 
 
 def _mention_calendar_end(tables: Tables) -> None:
