@@ -20,7 +20,7 @@ def test_every_command_and_flag_on_a_page_exists(page):
     typed = re.findall(r"(?:`|^\$ |^)metercast (?:-p \S+ )?([a-z][^`#\n]*)", code_in(page), re.MULTILINE)
     for line in typed:
         command, words = main, re.sub(r"'.*'|\".*\"", "", line).split()
-        while isinstance(command, click.Group) and words and re.fullmatch("[a-z]+", words[0]):
+        while isinstance(command, click.Group) and words and re.fullmatch("[a-z][a-z-]*", words[0]):
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
         assert set(re.findall(r"(?<![\w-])--[a-z-]+", " ".join(words))) <= {"--help", *flags(command)}, line

@@ -80,7 +80,9 @@ def test_meters_that_share_their_stations_forecasts_get_what_their_own_copy_give
 
 def test_explain_adds_up_to_the_forecast_and_credits_shared_weather(two_stations):
     metercast(two_stations, "forecast")
-    [issued] = query(two_stations, "select sum(kwh) as kwh from latest_forecasts where meter_id = 'b'")
+    [issued] = query(
+        two_stations, "select sum(expected_kwh) as kwh from latest_forecasts where meter_id = 'b'"
+    )
     result = metercast(two_stations, "explain", "b", "--format", "csv")
     assert f"b: {issued['kwh']:,.1f} kWh" in result.stderr
     effects = dict(line.split(",")[:2] for line in result.stdout.splitlines()[1:])
