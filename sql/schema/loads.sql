@@ -28,7 +28,7 @@ create table if not exists loads.loads (
     file_id integer not null,
     loaded_at timestamptz not null,
     is_removed boolean not null,
-    -- Of the file's content at the time.
+    -- Of the file's content at the time. NULL for rows that many meters' files gained together.
     digest varchar
 );
 

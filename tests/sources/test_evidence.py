@@ -113,6 +113,12 @@ def test_a_column_never_takes_its_neighbours_unit(site):
     assert "cannot be the unit of every" in site.add(text, *flags, "--unit", "kWh", name="b.csv", status=1)
 
 
+def test_a_buildings_other_quantities_are_no_meters(site):
+    rows = [f"{kwh},{at * 7 % 5},{kwh + at % 2},{at * 3 % 7}" for at, kwh in enumerate(LOAD)]
+    site.add(hourly(rows, header="time,Hall,Hall water,Gym,Gym occupancy"), "--unit", "kWh")
+    assert site.totals() == {"Hall": 58, "Gym": 64}
+
+
 def test_bare_words_are_meters_only_on_the_users_word(site):
     text = hourly([f"{kwh},{at * 7 % 5}" for at, kwh in enumerate(LOAD)], header="time,Alpha,Beta")
     question = site.add(text, "--unit", "kWh", status=1)
@@ -149,6 +155,21 @@ def test_two_unknown_words_that_split_the_rows_are_asked_about(site):
     assert site.values() == [3] * 4
 
 
+def test_two_numbers_that_split_the_rows_are_asked_about(site):
+    rows = [f"{hour},{code},{kwh}" for hour in HOURS[:4] for code, kwh in ((180, 5.5), (280, 2))]
+    assert "--exports 280" in site.add("\n".join(["time,Code,kWh", *rows]), status=1)
+
+
+def test_power_with_a_unit_never_loses_to_a_column_with_none(site):
+    rows = [f"{kw},{at * 7 % 5}" for at, kw in enumerate(LOAD)]
+    assert "--value 'Demand (kW)'" in site.add(hourly(rows, header="time,Demand (kW),Muu"), status=1)
+
+
+def test_a_status_that_denies_a_fault_is_none(site):
+    site.add(hourly(["5,No error", "3,Error", "4,No error"], header="time,kWh,Status"))
+    assert site.values() == [5, 4]
+
+
 def test_blocks_under_headers_of_their_own_are_netted(site):
     blocks = [
         hourly([kwh] * 24, f"2024-01-{day}", f"Day starting 2024-01-{day}\ntime,{side} (kWh)")
@@ -177,6 +198,8 @@ def test_a_zone_in_a_heading_or_a_note_is_used(site, header, first):
 
 def test_a_zones_abbreviation_is_asked_about_only_where_it_matters(site):
     assert "--timezone UTC+01:00" in site.add(hourly(LOAD, "2024-07-15", "Time (CET),kWh"), status=1)
+    text = hourly(LOAD, "2024-07-15", "Time zone: Pacific Standard Time\ntime,kWh")
+    assert "UTC-08:00 or --timezone America/Los_Angeles" in site.add(text, status=1)
     site.add(hourly(LOAD, "2024-01-15", "Time (CET),kWh"))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from math import isclose
 from typing import Any, NamedTuple
 
 # The units that are known by name, so that a load needs no library. Each is so many kWh, kW or m³.
@@ -165,6 +166,8 @@ def any_unit(text: str) -> Unit | None:
     import pint
 
     spelling = re.sub(r"(?<=[a-z])(?=[23])", "^", text).replace("-", "*")
+    # A symbol's case matters, and a name's does not.
+    spelling = re.sub(r"\b(?![GM]cal)[A-Z][a-z]{3,}", lambda name: name[0].lower(), spelling)
     try:
         quantity = _registry().Quantity(1, re.sub(r"(?i)^tons?[* ](h|hr|hour)s?$", "ton_hour", spelling))
         is_plausible = 1e-7 < quantity.to_base_units().magnitude < 1e13
@@ -174,8 +177,13 @@ def any_unit(text: str) -> Unit | None:
         return None
     for kind, base in _BASES.items():
         if quantity.is_compatible_with(base) and not OTHER_QUANTITY.search(text.lower()):
-            size = float(f"{quantity.m_as(base):.10g}")
-            return Unit(f"{size:.10g} {base}", kind, size)
+            size = quantity.m_as(base)
+            same = (
+                unit
+                for unit in _UNITS.values()
+                if unit.kind == kind and isclose(unit.size, size, rel_tol=1e-5)
+            )
+            return next(same, None) or named_unit(f"{size:.10g} {base}")
     return Unit(text, "other", 0.0)
 
 
@@ -187,17 +195,18 @@ def _registry() -> Any:
     for definition in (
         "m3 = meter ** 3",
         "Mcf = 1000 * foot ** 3 = MCF = mcf = kcf",
-        "cfm = foot ** 3 / minute = CFM",
+        "cfm = [air_flow] = CFM",
         "gpm = gallon / minute = GPM",
         "dekatherm = 10 * therm = Dth = DTH = dth",
         "ton_hour = refrigeration_ton * hour = RTh",
-        # Heat meters count in the international calorie, and a thousand Btu is "M" in the trade.
+        # Heat meters count in the international calorie.
         "Gcal = 1e9 * cal_it",
         "Mcal = 1e6 * cal_it",
         "kcal = 1e3 * cal_it",
         "MBH = 1000 * Btu / hour",
+        # The trade means a thousand Btu by it, or else a million.
         "MBtu = [unclear]",
-        "@alias gallon = Gal = GAL = Gallons",
+        "@alias gallon = Gal = GAL",
     ):
         registry.define(definition)
     return registry

@@ -24,7 +24,8 @@ class Preview:
 
     def take_rows(self, table: Table) -> Table:
         if self._rows is None:
-            names = self._spec.named_columns() or table.columns
+            named = self._spec.named_columns()
+            names = named if named and self._spec.kind != "tables" else table.columns
             positions = sorted(set(map(table.position, names)))[:8]
             self._rows = (
                 next(table.chunks(positions), pl.DataFrame()).head(10_000).drop("overflow", strict=False)

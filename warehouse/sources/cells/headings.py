@@ -1,6 +1,7 @@
 """What a column's heading, or a register's name, proposes that it holds."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,11 +61,11 @@ class Heading:
     def measure(self) -> Unit | None:
         """Its own unit, of any kind. One with a factor, as in "kWh x 1000", is none that can be read."""
         # M3 is as likely the third meter, unless it is in brackets, or in lower case after a word.
-        name = re.sub(r"^m3|(?<![(\[])M3", "", self.name)
+        name = re.sub(r"^m3|(?<![(\[])M3", "", unicodedata.normalize("NFKC", self.name))
         name = "" if _FACTOR.search(name) else name
         written = [self.below, *re.findall(r"(?<=[(\[])[^()\[\]]+|[^\W_]+/[^\W_]+", name)[::-1]]
         plainly = meter_unit_in(self.below) or meter_unit_in(name)
-        ranked = [*(text for text in written if "/" in text), plainly or "", *written]
+        ranked = [*(text for text in written if re.search("[-/]", text)), plainly or "", *written]
         return next(filter(None, (self.read_unit(text.strip()) for text in ranked)), None)
 
     @cached_property
@@ -119,8 +120,9 @@ class Heading:
         if self.is_other_quantity or self.obis or (self.unit and not self.is_volume):
             return self.is_other_quantity
         is_money = self.may_be_money and not self.side
+        is_place = pattern("place").fullmatch(self.words.rpartition(" ")[2])
         is_other = self.says("not_load", "status", "temperature") or self.variable
-        return bool(is_money or (is_other and (self.unit or not self.says("place"))))
+        return bool(is_money or (is_other and (self.unit or not is_place)))
 
     @cached_property
     def may_be_money(self) -> bool:

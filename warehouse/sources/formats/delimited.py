@@ -26,7 +26,7 @@ _CHUNK_CELLS = 800_000
 
 def decode(name: str, data: bytes, encoding: str | None) -> bytes:
     """The text as UTF-8. Without an `encoding` it is that, UTF-16 with a byte-order mark, or Windows-1252."""
-    found = UnicodeDammit(data, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    found = UnicodeDammit(data or b"\n", [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
     data = (found.unicode_markup or "").encode()
     if len(re.findall(rb"[\0-\x08\x0e-\x19]", data[:200])) > 10:
         raise MetercastError(f'{name} is not text. If it is, set encoding, such as "utf-16-le".')

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from warehouse.config.sources import FileSource
-from warehouse.config.units import is_unit
+from warehouse.config.units import is_unit, meter_unit_in
 from warehouse.errors import MetercastError
 from warehouse.sources import limits
 from warehouse.sources.cells.headings import REPEAT, Heading
@@ -38,7 +38,9 @@ def find_header(name: str, head: Sequence[Row], spec: FileSource) -> tuple[Table
     filled = (row for row in range(at + 1, min(at + 6, len(head))) if any(head[row]))
     below = list(takewhile(lambda row: _is_units(head[row]) or _is_wordy(head[row], head[at]), filled))
     above = [at - 1] if at and len(head[at - 1]) == len(head[at]) and not any(map(is_unit, head[at])) else []
-    units = next((head[row] for row in below + above if _is_units(head[row])), ())
+    rows = [head[row] for row in below + above if _is_units(head[row])]
+    rows += [head[row] for row in below if any(map(meter_unit_in, head[row]))]
+    units = rows[0] if rows else ()
     headings = list(head[at])
     if below and not is_named:
         # The time's heading may stand in another of those rows.
@@ -48,8 +50,8 @@ def find_header(name: str, head: Sequence[Row], spec: FileSource) -> tuple[Table
 
 
 def _is_wordy(row: Row, header: Row) -> bool:
-    """Whether a row has a word under each heading but the first, and no digit that could be data."""
-    is_full = len(row) == len(header) > 2 and all(row[1:]) and not row[0]
+    """Whether a row has words under every heading after the first, and nothing that could be data."""
+    is_full = len(row) == len(header) > 2 and all(row[1:])
     return is_full and not any(map(_is_datum, row))
 
 

@@ -17,6 +17,11 @@ from warehouse.sources.parse.clock import DAY, is_repeated, localise
 from warehouse.sources.parse.records import numbered_seconds
 from warehouse.zones import time_zone
 
+# A place that keeps summer time, for each offset that has a common abbreviation.
+_PLACES = {"UTC": "Europe/London", "UTC+01:00": "Europe/Paris", "UTC+02:00": "Europe/Athens"}
+_PLACES |= {"UTC-05:00": "America/New_York", "UTC-06:00": "America/Chicago", "UTC-07:00": "America/Denver"}
+_PLACES |= {"UTC-08:00": "America/Los_Angeles", "UTC+10:00": "Australia/Sydney"}
+
 
 def infer_clock(sample: Sample, settings: Settings, kind: str) -> Settings:
     """Adds `timezone` and `stamp` where the file gives evidence of them. It asks where that conflicts."""
@@ -36,7 +41,8 @@ def infer_clock(sample: Sample, settings: Settings, kind: str) -> Settings:
         settings["timezone"] = stated
     if "timezone" not in settings and stated and not _ever_agree(sample, file_zone_name(stated), local):
         cause = f"{table.name} names a zone at {stated}, which is not the time of {local} on its dates."
-        raise Ambiguous(cause, "timezone", (stated, local))
+        place = local if _standard_time(local) == stated else _PLACES.get(stated, local)
+        raise Ambiguous(cause, "timezone", (stated, place))
     if any(map(settings.get, ("stamp", "end", "number", "day_columns", "cumulative"))):
         return settings
     if heading.says("start") and shown == "end":
@@ -64,9 +70,10 @@ def _stated_zone(sample: Sample, heading: str, local: str) -> tuple[str | None, 
     for text in [heading, *(note for note in notes if not re.search(r"(?<![-+\d])\d\d?:\d\d", note))]:
         places = [word for word in re.findall(r"[A-Z]\w+/[\w/-]+", text) if word in available_timezones()]
         utc = re.search(r"(?i)(?<![a-z])(?:utc|gmt)(?![a-z]) ?([+-]\d\d?(?::?\d\d)?)?", text)
-        hours = {ZONE_HOURS.get(word.lower()) for word in re.findall(r"[A-Z]{3,4}(?![A-Za-z])", text)}
+        words = re.findall(r"[A-Z]{3,4}(?![A-Za-z])", _abbreviated(text))
+        hours = {ZONE_HOURS.get(word.lower()) for word in words}
         offsets = sorted(3600 * hour for hour in hours if hour is not None)
-        if Heading(text).says("standard_time") and not utc:
+        if Heading(text).says("standard_time") and not (utc or offsets):
             return _standard_time(places[0] if places else local), True
         if places:
             return places[0], True
@@ -76,6 +83,12 @@ def _stated_zone(sample: Sample, heading: str, local: str) -> tuple[str | None, 
         if offsets and not is_local and (text == heading or Heading(text).says("time")):
             return _offset_zone(offsets[0]), False
     return None, False
+
+
+def _abbreviated(text: str) -> str:
+    """Shortens "Pacific Standard Time" to PST, and "Pacific Time" to PST/PDT."""
+    text = re.sub(r"(?i)\b(?=eastern|central|mountain|pacific)(\w)\w+ time", r"time \1ST/\1DT", text)
+    return re.sub(r"(?i)\b(?=eastern|central|mountain|pacific)(\w)\w+ standard time", r"time \1ST", text)
 
 
 def _ever_agree(sample: Sample, zone: str, other: str) -> bool:

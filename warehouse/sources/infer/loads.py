@@ -22,8 +22,8 @@ def choose_loads(
     if not pool:
         raise Ambiguous(f"{name}: no column looks like readings of energy.", "value", names_of(filled))
     # A volume beside energy is water, or the gas that the supplier has already turned into energy.
-    has_energy = {c.commodity for c in pool if c.unit and not c.is_volume}
-    pool = [c for c in pool if not (c.is_volume and has_energy and c.commodity in (None, *has_energy))]
+    energies = {c.commodity for c in pool if c.unit and not c.is_volume}
+    pool = [c for c in pool if not (c.is_volume and energies and c.commodity in (None, *energies))]
     pool = _of_commodity(name, pool, commodity)
     for is_left_out in (evidence.counts_rows, evidence.is_no_load, evidence.restates):
         pool = [c for c in pool if not is_left_out(sample, c, _without(pool, c))] or pool
@@ -36,7 +36,8 @@ def choose_loads(
     a_column_each = {"columns": {column.meter_id: column.name for column in meters}}
     if len(meters) > 7 or any(map(_is_surely_meter, meters)):
         return a_column_each
-    amounts = best(pool, lambda column: not column.is_rate)
+    has_energy = any(column.unit and not column.is_rate for column in pool)
+    amounts = [column for column in pool if not (column.is_rate and has_energy)]
     rates = [column for column in pool if column not in amounts and evidence.adds_to(column, amounts)]
     pool = amounts + rates
     # A column never takes its neighbour's unit.

@@ -30,7 +30,8 @@ def infer_meters(sample: Sample, given: Settings) -> Settings:
         values = evidence.day_columns(sample)
         found |= {"day_columns": [values[0].name, values[-1].name]} if values else {}
 
-    labels = [c for c in sample.columns if c not in values and naming.is_label(sample, c)]
+    rest = [column for column in sample.columns if column not in values]
+    labels = [c for c in rest if naming.is_label(sample, c) or naming.numbers_channels(sample, c)]
     units = sample.named(given.get("unit_column")) or [c for c in labels if naming.holds_units(c)]
     meter, direction = _keys(sample, [column for column in labels if column not in units], units[:1], given)
     if direction:

@@ -90,7 +90,7 @@ def unread_loads(table: Table, spec: MeterSource) -> list[Heading]:
         for at, heading in enumerate(map(table.heading, range(len(table.columns))))
         if at not in known
         and plain(heading.name) not in ignored
-        and not heading.is_not_load
+        and not (heading.is_not_load or (heading.is_volume and heading.is_rate))
         and (spec.columns or heading.side or (spec.new_columns and heading.is_load))
     }
     if not headings:

@@ -1,6 +1,7 @@
 """Infers which rows a status column marks as no measurements, or as zero."""
 
 from warehouse.sources.ambiguous import Ambiguous, Settings
+from warehouse.sources.cells.words import pattern
 from warehouse.sources.infer.columns import Column, Sample, names_of
 
 # A building system that says "ok" today will say one of these when its meter fails.
@@ -27,7 +28,7 @@ def _words(file: str, column: Column, value: Column, settings: Settings) -> Sett
     zero = [label.name for label in column.labels if label.says("no_use") and "commodity" in settings]
     skip = [label.name for label in column.labels if label.name in settings.get("skip", ())]
     if column.says("status") or any(label.says("sound") for label in column.labels):
-        skip += [label.name for label in column.labels if label.says("faulty")]
+        skip += [t.name for t in column.labels if t.says("faulty") and not pattern("sound").match(t.words)]
         skip += _USUAL_FAULTS if any(label.words in ("ok", "good") for label in column.labels) else ()
     unknown = [t.name for t in column.labels if t.name not in skip + zero and not t.says("sound")]
     for name in unknown if column.says("status") and "status" not in settings else ():

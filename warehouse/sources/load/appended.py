@@ -55,7 +55,9 @@ def archive_appended(con: Connection, project: Project, source: Source, stack: S
             if excerpt:
                 own = replace(source, spec=excerpt.spec)
                 fresh, sound, faulty = _new_records(con, own, stack.grown[0].file, excerpt, stack.is_alone)
-                archived |= _add(con, source, [files[file_id] for file_id in sorted(sound)], fresh)
+                archived |= _add(
+                    con, source, [files[file_id] for file_id in sorted(sound)], fresh, stack.is_alone
+                )
                 decided = sound | faulty
                 stack = replace(stack, grown=[p for p in stack.grown if p.file.file_id not in decided])
     return archived
@@ -100,13 +102,16 @@ def _carrying_on(records: pl.DataFrame, span: timedelta) -> set[int]:
     return set(files.filter("is_sound")["file_id"])
 
 
-def _add(con: Connection, source: Source, files: Sequence[File], fresh: pl.DataFrame) -> dict[int, Archived]:
+def _add(
+    con: Connection, source: Source, files: Sequence[File], fresh: pl.DataFrame, is_alone: bool
+) -> dict[int, Archived]:
     """Each file with a new record gets a load of its own."""
     save_files(con, files)
     added = dict(fresh["file_id"].value_counts().rows()) if files else {}
     if added:
         first = value(con, "ledger/next_load")
         run(con, "records/add", fresh=fresh.with_columns(load_id=first - 1 + pl.col("file_id").rank("dense")))
-        run(con, "ledger/add_loads", first, sorted(added))
+        # A digest for each of a fleet's files and hours would take more room than the readings.
+        run(con, "ledger/add_loads", first, sorted(added), is_alone)
         run(con, "changes/add_loads", source.spec.kind, first, first + len(added) - 1)
     return {file.file_id: Archived(added.get(file.file_id, 0), Rejects(file.path)) for file in files}

@@ -97,7 +97,7 @@ def archive_file(
     if added or cancelled:
         run(con, "changes/add_loads", spec.kind, load_id, load_id)
         if not is_again:
-            run(con, "ledger/add_loads", load_id, [file.file_id])
+            run(con, "ledger/add_loads", load_id, [file.file_id], True)
     if before:
         run(con, "ledger/forget_rejected", file.file_id)
     if len(rejects.frame()):

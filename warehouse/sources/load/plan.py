@@ -201,9 +201,9 @@ class _Unnamed:
 def _without_copies(con: Connection, work: SourcePlan) -> SourcePlan:
     """Passes over each file whose content another file has brought. It must not undo later corrections."""
     spec = work.source.spec
-    if not work.known or not work.to_load or spec.is_database:
+    digests = [pending.file.digest for pending in work.to_load if not pending.old_size]
+    if not work.known or not digests or spec.is_database:
         return work
-    digests = [pending.file.digest for pending in work.to_load]
     bringers = defaultdict(set)
     for digest, file_id, path in run(con, "ledger/deliveries", work.source.source_id, digests):
         bringers[digest, _series_name(spec, path)].add(file_id)

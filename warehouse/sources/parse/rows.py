@@ -1,5 +1,6 @@
 """Turns the rows of a table into cells with a time each, for every kind of source. Bad rows are set aside."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -98,13 +99,13 @@ class RowReader:
         return table.typed_chunks(positions, table.position(spec.time[0]) if is_one_time else None, values)
 
     def _without_faulty(self, chunk: pl.DataFrame) -> pl.DataFrame:
-        """Sets aside the rows whose status has any of the words under `skip`."""
+        """Sets aside the rows whose status is under `skip`, or lists one that is, as {down,stale} does."""
         if not (self.spec.skip and self.spec.status):
             return chunk
         status = self.cell(self.spec.status)
-        words = [f" {plain(word)} " for word in self.spec.skip]
+        words = set(map(plain, self.spec.skip))
         statuses = chunk.select(status.unique().drop_nulls()).to_series()
-        faulty = [text for text in statuses if any(word in f" {plain(text)} " for word in words)]
+        faulty = [text for text in statuses if words & set(map(plain, [text, *re.split("[,;|]", text)]))]
         return self.rejects.set_aside(chunk, status.is_in(faulty), status, FAULTY)
 
     def day_layout(self, first: str, last: str) -> list[dict[str, Any]]:

@@ -26,7 +26,8 @@ def is_label(sample: Sample, column: Column) -> bool:
     """Whether a column names things: in words, or in digits that are headed as ids or keep coming back."""
     if column.kind != "number" or not column.distinct.str.contains(r"^\d+$").all():
         return column.kind == "text"
-    rows, kinds = len(sample.stamps), len(column.distinct)
+    rows = len(sample.stamps)
+    kinds = len(column.distinct)
     is_long = kinds * 4 <= rows and column.distinct.str.contains(r"^(0\d|\d{9})").all()
     is_steady = kinds <= max(2, rows / sample.stamps["key"].n_unique() * 2)
     # A heading such as "Meter 1" or "Building A" may just as well stand over readings.
@@ -34,6 +35,12 @@ def is_label(sample: Sample, column: Column) -> bool:
     # Whatever the heading's language, readings do not hold one five-digit value for each meter throughout.
     is_code = kinds * 12 <= rows and column.distinct.str.contains(r"^\d{5}").all() and not column.is_load
     return bool(is_long or ((is_named or is_code) and is_steady))
+
+
+def numbers_channels(sample: Sample, column: Column) -> bool:
+    """Whether a few whole numbers tell apart all the rows of each time, as those of channels do."""
+    is_few = len(column.distinct) <= 8 and column.distinct.str.contains(r"^\d+$").all()
+    return is_few and not column.is_load and repeats(sample, [column]) < 0.02 < repeats(sample) / 10
 
 
 def _proposes_meter(column: Column) -> bool:
@@ -44,7 +51,7 @@ def meter_column(sample: Sample, labels: list[Column], keys: list[Column]) -> li
     """The column that names each row's meter, if its heading says so, or its values are ids or are many."""
     ranked = sorted(labels, key=lambda c: (not _proposes_meter(c), c.says("serial"), len(c.distinct)))
     for column in ranked:
-        are_ids = len(column.distinct) > 4 or column.distinct.str.contains(r"\d{3}").all()
+        are_ids = len(column.distinct) > 4 or column.distinct.str.contains(r"\d{4}").all()
         if (are_ids or _proposes_meter(column)) and splits(sample, column, keys):
             return [column]
     return [column for column in ranked if _names_one_meter(sample, column)][:1]

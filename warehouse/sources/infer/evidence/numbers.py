@@ -81,13 +81,13 @@ def is_scattered(column: Column, others: Sequence[Column]) -> bool:
 def adds_to(column: Column, energies: Sequence[Column]) -> bool:
     """Whether a column of power measures something that the columns of energy beside it do not.
 
-    It is the only word of an export, is of another tariff, or runs only while they rest.
+    It is the only word of an export, is of another tariff or place, or runs only while they rest.
     """
     if column.side == "exports":
         return not column.is_production and all(other.side != "exports" for other in energies)
-    tariffs = [set(pattern("tariff").findall(each.words)) for each in (column, *energies)]
-    is_other_tariff = all(tariffs) and tariffs[0] not in tariffs[1:]
-    return is_other_tariff or all(take_turns([column, other]) for other in energies)
+    parts = [set(pattern("tariff", "place").findall(each.words)) for each in (column, *energies)]
+    is_other_part = all(parts) and not any(part <= parts[0] for part in parts[1:])
+    return is_other_part or all(take_turns([column, other]) for other in energies)
 
 
 def take_turns(columns: Sequence[Column]) -> bool:
