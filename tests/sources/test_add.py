@@ -19,6 +19,12 @@ def test_init_writes_a_project_and_never_overwrites_one(tmp_path):
     assert "already has" in metercast(".", "init", folder, "--timezone", "UTC", status=1).output
 
 
+def test_init_keeps_the_warehouse_out_of_git_and_an_existing_gitignore_whole(tmp_path):
+    (tmp_path / ".gitignore").write_text("target/")
+    metercast(".", "init", tmp_path, "--timezone", "UTC")
+    assert (tmp_path / ".gitignore").read_text() == "target/\n/.metercast/\n/published/\n"
+
+
 @pytest.mark.parametrize(
     ("flags", "advice"),
     [

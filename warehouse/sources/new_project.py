@@ -23,11 +23,24 @@ def start_project(
     try:
         if sample:
             _write_sample(folder, resolution)
+            _ignore_outputs(folder)
             return f"Wrote a simulated campus to {folder}. Next: {command} build && {command} train"
         write_atomically(folder / PROJECT_FILE, _settings(zone, resolution, holidays))
+        _ignore_outputs(folder)
     except OSError as error:
         raise MetercastError(f"{folder} cannot be written: {error.strerror}.") from None
     return f"Started a project in {folder}. Next: {command} add meters FILE"
+
+
+def _ignore_outputs(folder: Path) -> None:
+    """Keeps the warehouse and what is published out of git. A .gitignore that is there keeps its lines."""
+    path = folder / ".gitignore"
+    held = path.read_bytes() if path.exists() else b""
+    missing = [line for line in (b"/.metercast/", b"/published/") if line not in held.splitlines()]
+    if missing:
+        with path.open("ab") as file:
+            file.write(b"\n" if held and not held.endswith(b"\n") else b"")
+            file.writelines(line + b"\n" for line in missing)
 
 
 def _write_sample(folder: Path, resolution: str) -> None:
