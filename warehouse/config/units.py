@@ -191,7 +191,7 @@ def any_unit(text: str) -> Unit | None:
 def _registry() -> Any:
     import pint
 
-    registry = pint.UnitRegistry(on_redefinition="ignore")
+    registry: Any = pint.UnitRegistry(on_redefinition="ignore")
     for definition in (
         "m3 = meter ** 3",
         "Mcf = 1000 * foot ** 3 = MCF = mcf = kcf",
