@@ -43,7 +43,8 @@ CONTENDERS: dict[str, tuple[Callable[[Trial], Run], list[str]]] = {
 
 def scores(forecasts: pl.DataFrame) -> pl.DataFrame:
     """By model and meter, over the measured values."""
-    actual, error = pl.col("actual_kwh"), pl.col("actual_kwh") - pl.col("kwh")
+    actual = pl.col("actual_kwh")
+    error = pl.col("actual_kwh") - pl.col("kwh")
     pinball = [
         (actual - pl.col(column)) * (level - (actual < pl.col(column)).cast(pl.Float64))
         for column, level in [("p10", 0.1), ("kwh", 0.5), ("p90", 0.9)]

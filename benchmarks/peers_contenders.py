@@ -97,10 +97,13 @@ def rival(trial: Trial, forecaster: Callable[[Task], Result]) -> Run:
     series = series.filter(
         day.is_between(dates.get("train_from", day), dates.get("test_until", day + timedelta(1)), "left")
     )
-    frames, results, per_hour = [], [], 3600 // trial.step_seconds
+    frames = []
+    results = []
+    per_hour = 3600 // trial.step_seconds
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         for meter in series.partition_by("meter_id"):
-            first, horizon = meter.filter(day < dates["test_from"]).height, 24 * per_hour
+            first = meter.filter(day < dates["test_from"]).height
+            horizon = 24 * per_hour
             origins = np.arange(first, meter.height - horizon + 1, trial.every)
             print(f"{forecaster.__name__}: {meter['meter_id'][0]}", file=sys.stderr, flush=True)
             results.append(process.submit(forecaster, Task(meter, origins, horizon, per_hour)).result())

@@ -45,7 +45,8 @@ class Result:
 
 def chronos_2(task: Task) -> Result:
     """No training. It sees the measured load, gaps and all, the closed flag ahead, and any weather."""
-    context, length = CHRONOS_CONTEXT_HOURS * task.steps_per_hour, task.delay + task.horizon
+    context = CHRONOS_CONTEXT_HOURS * task.steps_per_hour
+    length = task.delay + task.horizon
     load, *covariates = (
         task.series[name].cast(pl.Float32).to_numpy() for name in ("actual_kwh", "is_closed", *task.weather)
     )
@@ -88,8 +89,10 @@ def chronos_2(task: Task) -> Result:
 
 def mlforecast(task: Task) -> Result:
     """One LightGBM per step, fitted once on everything before the first origin."""
-    hour, day = task.steps_per_hour, 24 * task.steps_per_hour
-    closed, local = pl.col("is_closed").cast(pl.Float32), pl.col("local_time").dt
+    hour = task.steps_per_hour
+    day = 24 * task.steps_per_hour
+    closed = pl.col("is_closed").cast(pl.Float32)
+    local = pl.col("local_time").dt
     frame = (
         task.series.select(
             unique_id=0,

@@ -78,7 +78,7 @@ def scored_origins(site: Site, meter_id: str) -> np.ndarray:
     return np.sort(rng.permutation(origins)[:ORIGINS_PER_METER])
 
 
-def write_project(site: Site, to: Path) -> None:
+def write_project(site: Site, to: Path, *, has_test_period: bool = True) -> None:
     estate = site.estate
     to.mkdir(parents=True)
     loads = [series.select("ts", "kwh", meter_id=pl.lit(name)) for name, series in site.meters.items()]
@@ -90,8 +90,9 @@ def write_project(site: Site, to: Path) -> None:
     settings: dict = {
         "project": project | {"horizon": "24h"},
         "meters": [source],
-        "train": {"test_from": estate.test_from, "test_until": estate.test_until},
     }
+    if has_test_period:
+        settings["train"] = {"test_from": estate.test_from, "test_until": estate.test_until}
     if site.weather:
         weather = next(iter(site.meters.values())).select("ts", *site.weather).drop_nulls(site.weather[0])
         weather.write_csv(to / "weather.csv", datetime_format="%Y-%m-%dT%H:%MZ")

@@ -20,6 +20,8 @@ class Series:
     temperature: Values
     irradiance: Values
     is_workday: Values
+    declared: Values
+    """1 where the site's calendar closes the day, -1 where it opens it, and else 0."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ def read_meters(corpus: Path, role: str) -> list[Meter]:
     for folder in sorted(path.parent for path in corpus.glob("*/meters.csv")):
         listed = pl.read_csv(folder / "meters.csv").filter(role=role).sort("meter_id")
         loads = pl.read_parquet(folder / "load.parquet").join(listed, on="meter_id", how="semi")
-        weather = pl.read_parquet(path) if (path := folder / "weather.parquet").exists() else None
+        weather = folder / "weather.parquet"
         by_meter = loads.partition_by("meter_id", as_dict=True)
-        by_site = {} if weather is None else weather.partition_by("site", as_dict=True)
+        by_site = pl.read_parquet(weather).partition_by("site", as_dict=True) if weather.exists() else {}
         for meter_id, site, zone, code, commodity in listed.select(
             "meter_id", "site", "timezone", "holidays", "commodity"
         ).rows():
@@ -68,6 +70,7 @@ def _series(load: pl.DataFrame, weather: pl.DataFrame | None, zone: str, holiday
         on_clock(weather, "temperature"),
         on_clock(weather, "irradiance"),
         np.is_busday(days, holidays=closed).astype(np.float32),
+        np.zeros(days.size, np.float32),
     )
 
 

@@ -3,11 +3,18 @@
 import numpy as np
 
 from runners.models.network.config import Config, Network
-from runners.models.network.copy_attention import OTHER_CANDIDATES, TERMS
+from runners.models.network.copy_attention import HOUR_INPUTS, LIKENESSES, OTHER_CANDIDATES, TERMS
 from runners.models.network.inputs import DAY_INPUTS, QUERY_INPUTS
 
-_LEANINGS = [[3, 0, 4, 0], [1.5, 4, 4, 0], [1, 0.5, 4, 1], [0.5, 4, 2, 0], [0.3, 0, 4, 2], [2, 0, 0, 0]]
-"""How much each copying head prefers recent days, the same weekday, kind of day and temperature."""
+_LEANINGS = [
+    [3, 0, 4, 0, 2],
+    [1.5, 4, 4, 0, 2],
+    [1, 0.5, 4, 1, 4],
+    [0.5, 4, 2, 0, 2],
+    [0.3, 0, 4, 2, 4],
+    [2, 0, 0, 0, 0],
+]
+"""How much each copying head prefers recent days, the same weekday, kind of day, temperature and closure."""
 
 
 def initial_network(config: Config, rng: np.random.Generator) -> Network:
@@ -32,12 +39,12 @@ def initial_network(config: Config, rng: np.random.Generator) -> Network:
         add(f"{layer}.down", config.feed_forward_width, width, scale=0, has_bias=False)
     add("copy.query", width, config.copy_heads * config.copy_width)
     add("copy.key", width, config.copy_heads * config.copy_width)
-    add("copy.leaning", width, config.copy_heads * 4, scale=0)
+    add("copy.leaning", width, config.copy_heads * LIKENESSES, scale=0)
     weights["copy.leaning.bias"] = np.array(_LEANINGS).ravel()
     add("copied", (candidates + config.copy_heads) * 24, width)
     add("hours.mixture", width, 24 * candidates, scale=0)
     add("hours.state", width, 24 * config.hour_state)
-    add("hours.hidden", config.hour_state + TERMS + 9, config.hour_width)
+    add("hours.hidden", config.hour_state + HOUR_INPUTS, config.hour_width)
     add("hours.output", config.hour_width + config.hour_state, TERMS + 3, scale=0)
     weights |= {f"hours.by_{name}": np.zeros((24, config.hour_width)) for name in ("step", "clock")}
     return Network(config, {name: each.astype(np.float32) for name, each in weights.items()})

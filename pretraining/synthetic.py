@@ -35,7 +35,8 @@ def spells(rng: Generator, count: int, off: float, on: float) -> Array:
 def opening_hours(rng: Generator, weekday: NDArray[np.int64], is_workday: Array) -> Array:
     """Draws a weekly timetable, from 0 when shut to 1 when open, that may change with the season."""
     days = len(weekday)
-    opens, length = rng.uniform(4, 11), rng.choice([8, 9, 10, 12, 14, 16]) + rng.uniform(-1, 1)
+    opens = rng.uniform(4, 11)
+    length = rng.choice([8, 9, 10, 12, 14, 16]) + rng.uniform(-1, 1)
     times = np.array([opens, opens + length]) + rng.normal(0, 1.5, (7, 2)) * (rng.random((7, 1)) < 0.2)
     times[5:] += rng.normal([1, -2], 1.5, (2, 2)) * (rng.random() < 0.6)
     patterns = [
@@ -44,8 +45,11 @@ def opening_hours(rng: Generator, weekday: NDArray[np.int64], is_workday: Array)
         [1] * 7,
         [1, 1, 1, 1, 1, 0.5, 0],
         rng.random(7) < 0.75,
+        ~np.isin(np.arange(7), [rng.choice([0, 0, 1, 2]), rng.choice([6, 7])]),
     ]
-    busy = np.array(patterns[rng.choice(5, p=[0.35, 0.2, 0.25, 0.1, 0.1])], float) * rng.normal(1, 0.05, 7)
+    busy = np.array(patterns[rng.choice(6, p=[0.24, 0.2, 0.27, 0.06, 0.08, 0.15])], float) * rng.normal(
+        1, 0.05, 7
+    )
     is_holiday = (weekday < 5) & (is_workday < 0.5)
     day_size = np.where(
         is_holiday & (rng.random(days) < rng.choice([0, 0.5, 0.9, 1])), busy[6], busy[weekday]
@@ -85,7 +89,8 @@ def business(rng: Generator, weekday: NDArray[np.int64], is_workday: Array) -> A
 
 def home(rng: Generator, is_workday: Array) -> Array:
     """A small base load, and appliances that are switched on at random, more often at some hours."""
-    days, kind = len(is_workday), is_workday.astype(int)
+    days = len(is_workday)
+    kind = is_workday.astype(int)
     peaks = rng.normal([[9.0, 13.0, 19.0], [7.0, 13.0, 19.5]], 1.2)[..., None]
     habit = (rng.random((2, 3, 1)) * np.exp(-(((HOURS - peaks) / rng.uniform(1, 3.5, (3, 1))) ** 2))).sum(
         1
@@ -110,15 +115,19 @@ def plant(rng: Generator, temperature: Array, irradiance: Array, timetable: Arra
     """Draws a heating or cooling load, which lags the weather and is set back outside its timetable."""
     keep = np.exp(-1 / between(rng, 2, 48))
     lagged = lfilter([1 - keep], [1, -keep], temperature.ravel() - temperature[0, 0]) + temperature[0, 0]
-    share = rng.random()
+    share = min(rng.uniform(0, 1.25), 1)
     felt = share * temperature + (1 - share) * lagged.reshape(-1, 24) + irradiance * rng.uniform(0, 0.01)
-    felt += rng.uniform(0.2, 1.5) * wander(rng, felt.size, between(rng, 3, 60)).reshape(-1, 24)
-    is_heating = rng.random() < (0.75 if felt.mean() < 14 else 0.25)
+    felt += between(rng, 0.15, 1.5) * wander(rng, felt.size, between(rng, 3, 60)).reshape(-1, 24)
+    is_heating = rng.random() < (0.8 if felt.mean() < 14 else 0.15)
     balance = np.quantile(felt, rng.uniform(0.5, 1) if is_heating else rng.uniform(0, 0.6))
     need = np.logaddexp(0, (balance + rng.uniform(0, 4) - felt) if is_heating else (felt - balance))
     on = timetable + rng.choice([0, rng.random(), 1]) * (1 - timetable).clip(0)
     warm_up = np.diff(on.ravel(), prepend=0).clip(0).reshape(-1, 24) * rng.uniform(0, 1.2) * is_heating
     load = need ** rng.uniform(0.8, 1.3) * (on + warm_up)
+    if not is_heating and rng.random() < 0.4:
+        # Chillers start in stages, and reach their limit on the hottest days.
+        stage = load.max() / rng.integers(3, 12) + 1e-6
+        load = np.minimum(load + 0.3 * stage * np.ceil(load / stage - 0.2), np.quantile(load, 0.98) + stage)
     load *= np.exp(between(rng, 0.02, 0.3) * wander(rng, load.size, between(rng, 0.3, 4))).reshape(-1, 24)
     return load / (load.mean() + 1e-6)
 

@@ -21,10 +21,10 @@ QUICK = {
 every_model = pytest.mark.parametrize("name", QUICK)
 
 
-def office(days=120, steps_per_day=24, horizon=24, delay=0, seed=0):
+def office(days=120, steps_per_day=24, horizon=24, delay=0, seed=0, start=datetime(2023, 2, 1, tzinfo=UTC)):
     """100 kWh at night and at weekends, 200 in working hours, and noise of deviation 10. It starts on
     1 February, so it crosses the spring clock change."""
-    start, step = datetime(2023, 2, 1, tzinfo=UTC), timedelta(days=1) / steps_per_day
+    step = timedelta(days=1) / steps_per_day
     ts = pl.datetime_range(start, start + timedelta(days), step, closed="left", eager=True)
     local = ts.dt.convert_time_zone("Europe/Madrid").dt.replace_time_zone(None)
     is_workday = local.dt.weekday() <= 5

@@ -1,6 +1,7 @@
 """The command that makes the shipped weights."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -12,11 +13,13 @@ from safetensors.torch import load_file
 
 from pretraining import __main__ as command
 from pretraining.initial_weights import initial_network
+from runners.models.catalogue import make_estimator
 from runners.models.network.config import SHIPPED_WEIGHTS, Config, restored, saved
 from runners.models.network.inputs import History, Query, day_inputs, query_inputs
 from runners.models.network.optimisers import ADAM_BETAS, Adam
 from runners.models.network.transformer import decode, encode
 from tests.projects import ZONE, series
+from tests.test_default_models import office, with_load
 
 
 def write_corpus(folder, held_out_level):
@@ -44,9 +47,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights_whatever_the_validate_me
     monkeypatch.setattr(command, "CHECKPOINT_EVERY", 2)
     unbroken, broken = write_corpus(tmp_path / "unbroken", 1), write_corpus(tmp_path / "broken", 2)
     assert pretrain(unbroken).exit_code == 0
-    rate = command.learning_rate
+    rate = command.share_of_rate
     with monkeypatch.context() as patch:
-        patch.setattr(command, "learning_rate", lambda done, batches: rate(done, batches) / (done < 3))
+        patch.setattr(command, "share_of_rate", lambda done, batches: rate(done, batches) / (done < 3))
         assert isinstance(pretrain(broken).exception, ZeroDivisionError)
     resumed = pretrain(broken)
     assert "2 of 4" not in resumed.output and "4 of 4" in resumed.output
@@ -74,7 +77,7 @@ def test_weights_without_this_releases_configuration_are_refused():
 
 def test_the_network_gives_the_same_forecasts_on_torch_and_on_numpy(tmp_path):
     sampler = command.Sampler(command.read_meters(write_corpus(tmp_path, 1), "pretrain"))
-    window, query, _ = sampler.batch(np.random.default_rng(0), 4)
+    window, query, *_ = sampler.batch(np.random.default_rng(0), 4)
     history = History.of(window)
     past = day_inputs(window, history)
     coming = query_inputs(query, history)
@@ -115,3 +118,19 @@ def test_a_batch_shared_among_threads_has_the_gradients_of_the_whole(tmp_path, m
     assert all(whole.state()[name].any() for name in moments)
     for name in moments:
         torch.testing.assert_close(shared.state()[name], whole.state()[name], atol=1e-6, rtol=1e-2)
+
+
+def test_the_shipped_weights_beat_last_week_on_real_buildings_that_they_never_saw(shared):
+    loads = pl.read_parquet(shared / "corpus" / "genome2" / "load.parquet")
+    meters = pl.read_csv(shared / "corpus" / "genome2" / "meters.csv").filter(site="Robin").sort("meter_id")
+    ratios = []
+    covered = []
+    for meter_id in meters["meter_id"][:16:2]:
+        kwh = loads.filter(meter_id=meter_id).sort("ts")["kwh"].to_numpy()[: 200 * 24]
+        panel = with_load(office(days=200, start=datetime(2016, 1, 1, tzinfo=UTC)), kwh)
+        origins = np.arange(100 * 24, 199 * 24, 24)
+        forecast = make_estimator("pretrained", {}).predict(panel, origins)
+        actual = panel.targets(origins)
+        ratios.append(abs(forecast.kwh - actual).mean() / abs(panel.targets(origins - 168) - actual).mean())
+        covered.append(((forecast.p10 <= actual) & (actual <= forecast.p90)).mean())
+    assert np.mean(ratios) < 0.7 and 0.75 < np.mean(covered) < 0.85

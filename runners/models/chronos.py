@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from runners.models.base import Forecast, Model
+from runners.models.network.windows import workdays
 from runners.panel import Panel, Rows
 from warehouse.errors import MetercastError
 
@@ -32,10 +33,12 @@ class Chronos(Model):
         _pipeline(self.weights)
 
     def predict(self, panel: Panel, origins: Rows) -> Forecast:
-        kwh, is_off = panel.column("kwh"), 1 - panel.column("is_workday")
+        kwh = panel.column("kwh")
+        is_off = 1 - workdays(panel)
         context = min(CONTEXT_HOURS * panel.steps_per_day // 24, MAX_CONTEXT_STEPS)
         first, newest = panel.known_rows(origins)
-        starts, stops = np.maximum(newest + 1 - context, first), newest + 1
+        starts = np.maximum(newest + 1 - context, first)
+        stops = newest + 1
         quantiles = np.empty((len(origins), panel.horizon, 3), np.float32)
         # The intervals that a delay hides are forecast too, and one call forecasts one length.
         for delay in np.unique(origins - stops):

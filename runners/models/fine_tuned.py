@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from runners.models.network.applied_effects import past_effects
 from runners.models.network.config import restored, saved
 from runners.models.network.windows import Timeline
-from runners.models.pretrained import Pretrained, past_effects
+from runners.models.pretrained import Pretrained
 from runners.panel import Panel, Rows
 
 _BATCHES_PER_ROOT_DAY = 1.5
@@ -36,7 +37,8 @@ class FineTuned(Pretrained):
         from runners.models.network.tuning import tune
 
         super().fit(panel, origins)
-        days, owed = len(origins) / panel.steps_per_day, past_effects(panel, self._effects)
+        days = len(origins) / panel.steps_per_day
+        owed = past_effects(panel, self._effects)
         afresh = min(_BATCHES_PER_ROOT_DAY * days**0.5, self.max_batches)
         tuned = tune(
             restored(self._weights),
@@ -47,7 +49,8 @@ class FineTuned(Pretrained):
             learning_rate=self.learning_rate,
             rng=np.random.default_rng([self.seed, len(origins)]),
         )
-        self._weights, self._days_seen = saved(tuned), days
+        self._weights = saved(tuned)
+        self._days_seen = days
 
     def save(self) -> dict[str, bytes]:
         return super().save() | {"days_seen.txt": repr(self._days_seen).encode()}

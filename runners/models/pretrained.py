@@ -10,6 +10,7 @@ import numpy as np
 
 from runners.models.base import Forecast, Model
 from runners.models.network import effects
+from runners.models.network.applied_effects import ComingEffects, past_effects
 from runners.models.network.config import INPUTS_VERSION, SHIPPED_WEIGHTS, Config, restored
 from runners.models.network.effects import Effect
 from runners.models.network.inference import quantiles
@@ -18,7 +19,8 @@ from runners.models.parts.importances import displacement_importances, importanc
 from runners.panel import Panel, Rows, Values
 from warehouse.batches import prefetch
 
-_TIMES_OF_DAY, _TRIAL_DAYS = 3, 280
+_TIMES_OF_DAY = 3
+_TRIAL_DAYS = 280
 _TIMELINE_ROWS = 400_000
 """Meters are laid out about so many rows at a time, which stay in the processor's cache."""
 
@@ -55,8 +57,7 @@ class Pretrained(Model):
         self._sample = importance_sample(panel, origins, self._effects)
 
     def predict(self, panel: Panel, origins: Rows) -> Forecast:
-        found = self._quantiles(panel, origins, self._effects)
-        return Forecast(found[..., 1], found[..., 0], found[..., 2])
+        return self._forecast(panel, origins, self._effects)
 
     def save(self) -> dict[str, bytes]:
         """The weights too, since a later release may ship others for which the blends were not chosen."""
@@ -64,7 +65,8 @@ class Pretrained(Model):
         return {"network.safetensors": self._weights, "effects.json": json.dumps(described).encode()}
 
     def load(self, files: Mapping[str, bytes]) -> None:
-        self._weights, described = files["network.safetensors"], json.loads(files["effects.json"])
+        self._weights = files["network.safetensors"]
+        described = json.loads(files["effects.json"])
         self._effects = {meter: [Effect(**effect) for effect in own] for meter, own in described.items()}
 
     def importances(self) -> dict[str, float]:
@@ -75,29 +77,25 @@ class Pretrained(Model):
         read = ["is_workday", *(name for name in self.reads if name in panel.from_weather), *sorted(used)]
         return displacement_importances(self, panel, origins, dict.fromkeys(read))
 
-    def _quantiles(self, panel: Panel, origins: Rows, by_meter: Mapping[str, Sequence[Effect]]) -> Values:
+    def _forecast(self, panel: Panel, origins: Rows, by_meter: Mapping[str, Sequence[Effect]]) -> Forecast:
         """Forecasts with the meters' effects added. Where a feature has run out, none is added."""
-        added, meters = np.zeros((origins.size, panel.horizon), np.float32), panel.meter_of(origins)
-        has_run_out = np.zeros(origins.size, bool)
-        for meter, meter_id in enumerate(panel.meter_ids):
-            for effect in by_meter.get(meter_id, ()):
-                values, slots = effects.coming(panel, effect.feature, origins[meters == meter])
-                added[meters == meter] += effect.kwh(values, slots)
-                has_run_out[meters == meter] |= np.isnan(values).any(1) & (not effect.has_nulls)
-        network, found = _network(self._weights), np.empty((*added.shape, 3), np.float32)
-        for chosen, applied in ((~has_run_out, by_meter), (has_run_out, {})):
+        added = ComingEffects.of(panel, origins, by_meter)
+        network = _network(self._weights)
+        found = np.empty((origins.size, panel.horizon, 3), np.float32)
+        for chosen, applied in ((~added.has_run_out, by_meter), (added.has_run_out, {})):
             timelines = _timelines(panel, origins, np.flatnonzero(chosen), applied)
             for places, timeline, own in prefetch(timelines):
                 found[places] = quantiles(network, timeline, own)
-        found[~has_run_out] += added[~has_run_out, :, None]
-        return found
+        p10, median, p90 = np.moveaxis(found + added.kwh[..., None], -1, 0)
+        return Forecast(median, p10 - added.doubt, p90 + added.doubt, added.notes)
 
     def _learn_effects(self, panel: Panel, origins: Rows) -> list[Effect]:
         """Learns one meter's effects, and keeps those with which the network forecasts better."""
-        trials, kept = sample_origins(panel, origins), list[Effect]()
+        trials = sample_origins(panel, origins)
+        kept: list[Effect] = []
 
         def errors(tried: Sequence[Effect]) -> Values:
-            return panel.targets(trials) - self._quantiles(panel, trials, {panel.meter_ids[0]: tried})[..., 1]
+            return panel.targets(trials) - self._forecast(panel, trials, {panel.meter_ids[0]: tried}).kwh
 
         at_origin = sorted(panel.custom & set(panel.by_origin.columns))
         proposed = effects.effects_known_ahead(panel, sorted(panel.custom - set(at_origin)))
@@ -105,8 +103,10 @@ class Pretrained(Model):
             return []
         lowest = errors([])
         for effect in proposed:
-            if np.nansum(np.abs(tried := errors([*kept, effect]))) < np.nansum(np.abs(lowest)):
-                kept, lowest = [*kept, effect], tried
+            tried = errors([*kept, effect])
+            if np.nansum(np.abs(tried)) < np.nansum(np.abs(lowest)):
+                kept.append(effect)
+                lowest = tried
         return [*kept, *effects.effects_at_origin(panel, at_origin, trials, lowest)]
 
 
@@ -114,26 +114,15 @@ def _timelines(
     panel: Panel, origins: Rows, places: Rows, by_meter: Mapping[str, Sequence[Effect]]
 ) -> Iterator[tuple[Rows, Timeline, Rows]]:
     """Splits some places in `origins` by meter. Each part comes with its timeline and its origins there."""
-    meters, starts = panel.meter_of(origins[places]), panel.meters["start"].to_numpy()
+    meters = panel.meter_of(origins[places])
+    starts = panel.meters["start"].to_numpy()
     used = np.unique(meters)
     part_of = (panel.meters["stop"].to_numpy() - starts)[used].cumsum() // _TIMELINE_ROWS
     for positions in (used[part_of == number] for number in np.unique(part_of)):
-        part, is_own = panel.only(positions.tolist()), np.isin(meters, positions)
+        part = panel.only(positions.tolist())
+        is_own = np.isin(meters, positions)
         moved = (part.meters["start"].to_numpy() - starts[positions])[positions.searchsorted(meters[is_own])]
         yield places[is_own], Timeline(part, past_effects(part, by_meter)), origins[places[is_own]] + moved
-
-
-def past_effects(panel: Panel, by_meter: Mapping[str, Sequence[Effect]]) -> Values:
-    """For each row, the kWh that are owed to features known ahead."""
-    total, values, slots = np.zeros(panel.series.height, np.float32), {}, None
-    for meter_id, start, stop in panel.meters.select("meter_id", "start", "stop").rows():
-        for effect in by_meter.get(meter_id, ()):
-            if effects.grain_of(panel, effect.feature) != "origin":
-                slots = effects.clock_slots(panel) if slots is None else slots
-                if effect.feature not in values:
-                    values[effect.feature] = effects.past_values(panel, effect.feature)
-                total[start:stop] += effect.kwh(values[effect.feature][start:stop], slots[start:stop])
-    return total
 
 
 def sample_origins(panel: Panel, origins: Rows) -> Rows:

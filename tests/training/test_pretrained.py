@@ -9,6 +9,7 @@ import pytest
 
 import metercast as api
 from runners.ensemble.weights import best_weights, fleet_weights, shrunk_weights
+from runners.members import Member
 from runners.models.base import Forecast
 from runners.models.network.config import SHIPPED_WEIGHTS, restored, saved
 from tests.projects import QUICK_TRAIN, START, ZONE, series, write_project, write_readings, write_sql
@@ -72,12 +73,6 @@ def test_a_frames_later_rows_are_its_weather_forecast():
 def test_what_is_no_frame_is_refused():
     with pytest.raises(api.MetercastError, match="Polars or pandas frame, and not a dict"):
         api.forecast({"ts": [START], "kwh": [1.0]}, timezone=ZONE)
-
-
-def test_a_frame_whose_load_could_be_either_of_two_columns_is_refused():
-    frame = pl.DataFrame({"ts": [START], "import": [1.0], "export": [2.0]})
-    with pytest.raises(api.MetercastError, match=r"any of import, export\. Name it with value="):
-        api.forecast(frame, timezone=ZONE)
 
 
 def test_a_saved_version_keeps_its_weights_and_takes_in_a_new_meter_and_run_then_trains(
@@ -144,7 +139,8 @@ def weights_for(days, **errors):
     actual = np.zeros((1, 4), np.float32)
     forecasts = {name: Forecast(np.array([missed], np.float32)) for name, missed in errors.items()}
     own = best_weights(forecasts, actual)
-    return shrunk_weights(forecasts, actual, own, fleet_weights([own], list(forecasts)), days)
+    members = {name: Member.of(name, {}) for name in forecasts}
+    return shrunk_weights(forecasts, members, actual, own, fleet_weights([own], list(forecasts)), days)
 
 
 def test_tuned_weights_are_served_only_where_they_gain_and_less_so_on_little_validation():

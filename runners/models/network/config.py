@@ -11,7 +11,7 @@ from safetensors.numpy import load, save
 from runners.models.network.operations import Array, Weights, linear
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("weights.safetensors")
-INPUTS_VERSION = 1
+INPUTS_VERSION = 2
 """Raise it with any change to what the network is given or to how it computes. Weights that were trained
 before that would run without an error, and forecast wrongly."""
 

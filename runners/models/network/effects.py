@@ -21,12 +21,20 @@ _HOURLY, _BY_KIND, _BY_PART = (
     np.hstack([_EVEN, np.eye(part.max() + 1)[part]]) for part in (_SLOTS % 24, _SLOTS, (_SLOTS + 1) // 6 % 8)
 )
 _FADING = np.hstack([_EVEN, np.exp(-_SLOTS[:, None] / np.array([1, 3, 9]))])
-_LINE, _CURVE = slice(2), slice(None)
+_LINE = slice(2)
+_CURVE = slice(None)
 """Which of `Effect.basis`'s columns a shape uses."""
 _AHEAD_SHAPES = [(_LINE, _EVEN), (_CURVE, _EVEN), (_LINE, _HOURLY), (_LINE, _BY_KIND), (_CURVE, _BY_PART)]
 _ORIGIN_SHAPES = [(_LINE, _FADING), (_CURVE, _FADING), (_LINE, _BY_KIND)]
-_FOLDS, _LEAST_T, _LEAST_GAIN = 4, 2.5, 0.002
-_MOST_DAYS, _MOST_STEPS, _NEIGHBOURS, _MOST_LEVELS = 730, 48, 4, 12
+_FOLDS = 4
+_LEAST_T = 2.5
+_LEAST_GAIN = 0.002
+_MOST_DAYS = 730
+_MOST_STEPS = 48
+_NEIGHBOURS = 4
+_MOST_LEVELS = 12
+_MARGIN = 0.25
+"""An effect reaches beyond the values that training saw by this share of their range."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,9 @@ class Effect:
     levels: list[float]
     has_nulls: bool
     """NULL was common in training, so it is a value like any other. Else the feature has run out."""
+    lowest: float
+    highest: float
+    """Of the values that training saw."""
     weights: list[list[float]]
     """By slot, of the first columns of the basis."""
 
@@ -52,18 +63,26 @@ class Effect:
         has_nulls = bool(since_first.mean() < 0.9)
         if not (known.std() or has_nulls):
             return None
-        centre, scale = float(known.mean()), float(known.std() or 1)
-        if (distinct := np.unique(known)).size <= _MOST_LEVELS:
-            return cls(feature, centre, scale, [], distinct.tolist(), has_nulls, [])
+        centre = float(known.mean())
+        scale = float(known.std() or 1)
+        distinct = np.unique(known)
+        plain = cls(feature, centre, scale, [], [], has_nulls, float(distinct[0]), float(distinct[-1]), [])
+        if distinct.size <= _MOST_LEVELS:
+            return replace(plain, levels=distinct.tolist())
         knots = (np.quantile(distinct, [0.2, 0.4, 0.6, 0.8]) - centre) / scale
-        return cls(feature, centre, scale, knots.tolist(), [], has_nulls, [])
+        return replace(plain, knots=knots.tolist())
+
+    def capped(self, values: Values) -> Values:
+        """A value far beyond those seen is more likely a slip than a plan, and its effect is unknown."""
+        margin = _MARGIN * (self.highest - self.lowest)
+        return values.clip(self.lowest - margin, self.highest + margin)
 
     def basis(self, values: Values) -> np.ndarray:
         """Adds a last axis: the value, whether it is NULL, its excess over each knot, and its level."""
         is_null = np.isnan(values)[..., None]
-        # A value far beyond those seen is more likely a slip than a plan.
-        scaled = np.where(is_null, 0, ((values - self.centre) / self.scale)[..., None].clip(-30, 30))
-        excess, level = (scaled - self.knots).clip(0), values[..., None] == self.levels
+        scaled = np.where(is_null, 0, ((self.capped(values) - self.centre) / self.scale)[..., None])
+        excess = (scaled - self.knots).clip(0)
+        level = values[..., None] == self.levels
         return np.concatenate([scaled, is_null & self.has_nulls, excess, level], -1)
 
     def kwh(self, values: Values, slots: Rows) -> Values:
@@ -107,12 +126,14 @@ def effects_known_ahead(panel: Panel, features: list[str]) -> list[Effect]:
     rows = np.flatnonzero(np.isfinite(load))[-_MOST_DAYS * panel.steps_per_day :]
     if not features or rows.size < 7 * panel.steps_per_day:
         return []
-    local, slots = panel.series["local_step"].to_numpy()[rows], clock_slots(panel)[rows]
+    local = panel.series["local_step"].to_numpy()[rows]
+    slots = clock_slots(panel)[rows]
     kind = local % panel.steps_per_day * 2 + slots // 24
     order = np.argsort(kind, kind="stable")
     place = np.arange(rows.size)
     edges = [np.searchsorted(kind[order], kind[order], side) for side in ("left", "right")]
-    first, stop = np.maximum(place - _NEIGHBOURS, edges[0]), np.minimum(place + _NEIGHBOURS + 1, edges[1])
+    first = np.maximum(place - _NEIGHBOURS, edges[0])
+    stop = np.minimum(place + _NEIGHBOURS + 1, edges[1])
 
     def unusual(columns: np.ndarray) -> np.ndarray:
         sums = np.vstack([np.zeros((1, columns.shape[1])), columns[order].cumsum(0, dtype=float)])
@@ -125,7 +146,8 @@ def effects_known_ahead(panel: Panel, features: list[str]) -> list[Effect]:
     lasting = np.clip((target[1:] * target[:-1]).sum() / ((target**2).sum() + 1e-30), 0, 0.7)
 
     def contrast(columns: np.ndarray) -> np.ndarray:
-        return (departure := unusual(columns))[1:] - lasting * departure[:-1]
+        departure = unusual(columns)
+        return departure[1:] - lasting * departure[:-1]
 
     candidates = {feature: (past_values(panel, feature)[rows], slots) for feature in features}
     weeks = local[1:] // (7 * panel.steps_per_day)
@@ -180,7 +202,8 @@ def _select(
         if gain.sum() <= _LEAST_GAIN * error.sum() or gain.mean() * gain.size**0.5 < _LEAST_T * gain.std():
             break
         chosen.append((designs[key][0], shapes[key[1]], designs[key][1]))
-        designs, error = {other: each for other, each in designs.items() if other[0] != key[0]}, trials[key]
+        designs = {other: each for other, each in designs.items() if other[0] != key[0]}
+        error = trials[key]
     if chosen:
         design = np.hstack([each[2] for each in chosen])
         solved = _solve(*_normal_equations(design, target, _robust_weights(design, target)))
@@ -191,7 +214,8 @@ def _select(
 
 def _held_out_error(design: np.ndarray, target: np.ndarray, weeks: Rows) -> np.ndarray:
     """Each week's absolute error, under a fit to the weeks of the other folds."""
-    weights, errors = _robust_weights(design, target), np.empty(target.shape)
+    weights = _robust_weights(design, target)
+    errors = np.empty(target.shape)
     folds = [weeks % _FOLDS == fold for fold in range(_FOLDS)]
     equations = [_normal_equations(design[rows], target[rows], weights[rows]) for rows in folds]
     gram, moments = (sum(parts) for parts in zip(*equations, strict=True))

@@ -8,6 +8,7 @@ from runners.models.network.config import Network
 from runners.models.network.inputs import History, day_inputs, query_inputs
 from runners.models.network.rolling import at
 from runners.models.network.transformer import decode, encode
+from runners.models.network.units import Units
 from runners.models.network.windows import Timeline
 from runners.models.network.within_hour import WithinHour
 from runners.models.parts.threads import thread_pool
@@ -24,8 +25,10 @@ backtest from changing with the origins that happen to follow."""
 
 def quantiles(network: Network, timeline: Timeline, origins: Rows) -> Values:
     """Forecasts p10, the median and p90 from each origin, as (origins, horizon, 3)."""
-    panel, day = timeline.panel, timeline.day
-    meters, read_until = panel.meter_of(origins), timeline.read_until(origins)
+    panel = timeline.panel
+    day = timeline.day
+    meters = panel.meter_of(origins)
+    read_until = timeline.read_until(origins)
     block = timeline.local[panel.known_rows(origins)[1]] // (day * _SHARED_DAYS)
     earliest = ((block + 1) * _SHARED_DAYS - network.config.window_days) * day
     starts = timeline.window_start(meters, read_until, earliest)
@@ -50,12 +53,16 @@ def _one_pass(
     network: Network, timeline: Timeline, meters: Rows, starts: Rows, window_of: Rows, origins: Rows
 ) -> Values:
     """Encodes some windows and forecasts from the origins, which come in order of their windows."""
-    day, read_until = timeline.day, timeline.read_until(origins)
-    is_backtest, days = origins.size > meters.size, ((read_until - starts[window_of]) // day).max()
+    day = timeline.day
+    read_until = timeline.read_until(origins)
+    is_backtest = origins.size > meters.size
+    days = ((read_until - starts[window_of]) // day).max()
     window, load = timeline.window(meters, starts, _whole_tiles(days) if is_backtest else days)
+    units = Units.of(window.load)
+    window = window._replace(load=window.load / units.read_in)
     history = History.of(window)
     memory = encode(network, history, day_inputs(window, history))
-    within_hour = WithinHour(window, load) if day > 24 else None
+    within_hour = WithinHour(window, load / units.read_in) if day > 24 else None
     steps = timeline.local[timeline.panel.step_rows(origins)]
     leads, slots = np.divmod((steps - read_until[:, None]).clip(0), day)
     result = np.empty((*leads.shape, 3), np.float32)
@@ -64,6 +71,7 @@ def _one_pass(
         found = decode(network, history, memory, query, query_inputs(query, history))
         found = within_hour.spread(found, query) if within_hour else found
         found = np.where(at(history.never_negative, query.position)[..., None], found.clip(0), found)
+        found *= at(units.forecast_in, query.position)[..., None]
         own = found[window_of[asked, None], column[:, None], slots[asked]]
         is_wanted = leads[asked] == lead[window_of[asked], None]
         result[asked] = np.where(is_wanted[..., None], own, result[asked])

@@ -23,8 +23,13 @@ from runners.panel import Rows, Values
 
 LONGEST_LEAD = 13
 """In days: readings that are a week old, and a horizon of a week."""
-DAY_INPUTS, QUERY_INPUTS = 211, 130
+DAY_INPUTS = 226
+QUERY_INPUTS = 155
 _TINY = 1e-6
+_QUIETEST_HOURS = 4
+_REGRESSIONS = ((0.8, 0.88), (0.8, 0.975), (0.96, 0.975))
+"""The decay of the mean from which each day's departure is taken, and of the regression's memory. The first
+two find the response from one day to the next, and the last the fuller one to a spell of weather."""
 _YEAR_END_DAYS = np.array([-12, -9, -7.5, -6, -4, -1.5, 0, 2, 5], np.float32)
 
 
@@ -35,6 +40,8 @@ class Window(NamedTuple):
     temperature: Values
     irradiance: Values
     is_workday: Values
+    declared: Values
+    """1 where the site's calendar closes the day, -1 where it opens it, and 0 where it says nothing."""
     first_hour: Rows
     """Of each meter's window, in hours from 1970 on the local clock."""
 
@@ -49,6 +56,7 @@ class Query(NamedTuple):
     temperature: Array
     irradiance: Array
     is_workday: Array
+    declared: Array
 
 
 class History(NamedTuple):
@@ -60,6 +68,8 @@ class History(NamedTuple):
     """With each gap filled from the day before."""
     medians: Array
     """By hour, of the last week and of the last three."""
+    idle: Array
+    """The load of the last week's quietest hours: what a site that has never closed would use if it did."""
     level: Array
     spread: Array
     unit: Array
@@ -71,12 +81,16 @@ class History(NamedTuple):
     usual: Array
     """The recent means of those three."""
     slopes: Array
-    """How the day's load follows those three, by a regression with a short memory and one with a long."""
+    """How the day's load follows those three, by each of the `_REGRESSIONS`."""
     weather: Array
     """The temperature and then the irradiance of each hour, in the drivers' units and with gaps filled."""
     has_weather: Array
     """Whether there has been any temperature yet, and any irradiance."""
     is_workday: Array
+    is_closed: Array
+    """By hour, whether the site's calendar closes the day."""
+    declared_days: Array
+    """How many days have been declared closed so far, and how many open."""
 
     @classmethod
     def of(cls, window: Window) -> "History":
@@ -95,11 +109,14 @@ class History(NamedTuple):
         drivers = daily_drivers(window.temperature, window.irradiance, window.is_workday)
         usual = recent_mean(drivers, 0.9)
         temperature = np.where(np.isfinite(window.temperature), window.temperature / 4, usual[..., :1])
+        medians = np.stack([running_median(load, 7), running_median(load, 21)], -2)
+        declared = np.concatenate([means(each) for each in _closed_and_open(window.declared)], -1)
         return cls(
             first_hour=window.first_hour,
             has_load=np.isfinite(daily[..., 0]),
             load=load,
-            medians=np.stack([running_median(load, 7), running_median(load, 21)], -2),
+            medians=medians,
+            idle=means(np.sort(medians[:, :, 0])[..., :_QUIETEST_HOURS]),
             level=level,
             spread=spread,
             unit=unit,
@@ -111,12 +128,17 @@ class History(NamedTuple):
             weather=np.concatenate([temperature, zeroed(window.irradiance) / 100], -1),
             has_weather=np.isfinite(drivers[..., :2]).cumsum(1) > 0,
             is_workday=window.is_workday,
+            is_closed=window.declared.clip(0),
+            declared_days=declared.cumsum(1),
         )
 
 
 def day_inputs(window: Window, history: History) -> Values:
     """Describes each past day for the encoder, as (meters, days, DAY_INPUTS)."""
-    load, unit, level, spread = history.load, history.unit, history.level, history.spread
+    load = history.load
+    unit = history.unit
+    level = history.level
+    spread = history.spread
     shape = np.arcsinh((load - level) / spread)
     changes = [load - earlier(load, 1), load - earlier(load, 7), load - history.medians[:, :, 0]]
     sizes = [
@@ -138,15 +160,20 @@ def day_inputs(window: Window, history: History) -> Values:
         np.arcsinh(history.slopes / unit[..., None]).reshape(*load.shape[:2], -1),
         *_weather(window.temperature, window.irradiance, history.usual),
         *_calendar(window.first_hour[:, None] + 24 * np.arange(load.shape[1]), window.is_workday),
+        *(2 * means(each, 4) for each in _closed_and_open(window.declared)),
     ]
     return _joined(parts)
 
 
 def query_inputs(query: Query, history: History) -> Values:
     """Describes each day to forecast for the decoder, as (meters, queries, QUERY_INPUTS)."""
-    usual, unit = at(history.usual, query.position), at(history.unit, query.position)
-    before, day = slice(0, 24), slice(24, 48)
-    drivers = daily_drivers(*(values[..., day] for values in query[2:]))
+    usual = at(history.usual, query.position)
+    unit = at(history.unit, query.position)
+    before = slice(0, 24)
+    day = slice(24, 48)
+    drivers = daily_drivers(
+        query.temperature[..., day], query.irradiance[..., day], query.is_workday[..., day]
+    )
     effects = at(history.slopes, query.position) * (drivers - usual)[..., None, :] / unit[..., None]
     lead = np.broadcast_to(query.lead.clip(max=LONGEST_LEAD)[:, None], query.position.shape)[..., None]
     starts = history.first_hour[:, None] + 24 * (query.position + query.lead[:, None] + 1)
@@ -159,6 +186,9 @@ def query_inputs(query: Query, history: History) -> Values:
         lead.clip(max=3) == np.arange(4),
         np.log1p(lead),
         np.arcsinh(at(history.hourly_error, query.position) / unit),
+        *(2 * means(each, 12) for each in _closed_and_open(query.declared[..., before])),
+        *(2 * means(each, 3) for each in _closed_and_open(query.declared[..., day])),
+        np.log1p(at(history.declared_days, query.position)) / 2,
     ]
     return _joined(parts)
 
@@ -166,6 +196,10 @@ def query_inputs(query: Query, history: History) -> Values:
 def daily_drivers(temperature: Values, irradiance: Values, is_workday: Values) -> Values:
     """Gives each day's mean temperature, irradiance and share of working hours, in 4 °C and 100 W/m²."""
     return np.concatenate([means(temperature) / 4, means(irradiance) / 100, means(is_workday)], -1)
+
+
+def _closed_and_open(declared: Values) -> tuple[Values, Values]:
+    return declared.clip(0), (-declared).clip(0)
 
 
 def _joined(parts: list[np.ndarray]) -> Values:
@@ -177,10 +211,13 @@ def _joined(parts: list[np.ndarray]) -> Values:
 def _slopes(daily: Values, drivers: Values) -> Values:
     """Regresses the daily load on the drivers anew at each day, with a ridge penalty."""
     both = np.concatenate([drivers, daily], -1)
-    anomalies = zeroed(both - earlier(np.where(np.isfinite(both), recent_mean(both, 0.8), np.nan), 1))
-    anomalies = anomalies * np.isfinite(daily)
-    products = (anomalies[..., :3, None] * anomalies[..., None, :]).reshape(*daily.shape[:2], -1)
-    sums = np.stack([recent_sum(products, decay) for decay in (0.88, 0.975)], -2)
+    regressions = []
+    for mean_decay, memory in _REGRESSIONS:
+        mean = np.where(np.isfinite(both), recent_mean(both, mean_decay), np.nan)
+        anomalies = zeroed(both - earlier(mean, 1)) * np.isfinite(daily)
+        products = (anomalies[..., :3, None] * anomalies[..., None, :]).reshape(*daily.shape[:2], -1)
+        regressions.append(recent_sum(products, memory))
+    sums = np.stack(regressions, -2)
     sums = sums.reshape(*sums.shape[:-1], 3, 4)
     return np.linalg.solve(sums[..., :3] + 0.3 * np.eye(3, dtype=np.float32), sums[..., 3:])[..., 0]
 

@@ -28,7 +28,8 @@ def zeroed(values: Values) -> Values:
 def means(values: Values, size: int = 0) -> Values:
     """Averages each `size` places along the last axis, or them all. NaN only where all of them are."""
     width = values.shape[-1]
-    rows, groups = values.reshape(-1, width), _groups(width, size or width)
+    rows = values.reshape(-1, width)
+    groups = _groups(width, size or width)
     # A product with a matrix of ones is several times quicker than a sum over a short axis.
     with np.errstate(invalid="ignore"):
         found = zeroed(rows) @ groups / (np.isfinite(rows).astype(np.float32) @ groups)

@@ -13,10 +13,12 @@ from runners.models.network.inputs import History, Query, Window, day_inputs, qu
 from runners.models.network.optimisers import Adam, Muon
 from runners.models.network.rolling import at
 from runners.models.network.transformer import decode, encode
+from runners.models.network.units import Units
 from runners.models.parts.device import quick_precision
 from runners.panel import Rows, Values
 
-_LEVELS, _LEVEL_WEIGHTS = (0.1, 0.5, 0.9), (0.6, 1.0, 0.6)
+_LEVELS = (0.1, 0.5, 0.9)
+_LEVEL_WEIGHTS = (0.6, 1.0, 0.6)
 
 
 class Examples(NamedTuple):
@@ -24,10 +26,12 @@ class Examples(NamedTuple):
     query: Query
     target: Values
     """(meters, queries, 24), with NaN where there is nothing to learn."""
+    emphasis: Values
+    """(meters, queries): how much each day counts."""
 
 
 def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Query) -> Tensor:
-    """Adds up the days' pinball losses, in units of each meter's naive error."""
+    """Gives each day's pinball loss, in units of each meter's naive error."""
     counted = target.isfinite()
     actual = target.nan_to_num()[..., None]
     # A forecast is floored at zero, so below zero is a right answer for an hour in which nothing was used.
@@ -39,7 +43,7 @@ def pinball_loss(quantiles: Tensor, target: Tensor, history: History, query: Que
     unit = (at(history.unit, query.position) + history.unit.mean(1, keepdim=True))[..., 0] / 2
     daily = hourly.sum(-1) / 24 / unit / (1 + 0.1 * query.lead[:, None])
     # A day that nothing could have foreseen counts for less than its error.
-    return (4 * (daily / 4).asinh()).sum()
+    return 4 * (daily / 4).asinh()
 
 
 class Optimiser:
@@ -57,10 +61,10 @@ class Optimiser:
 
     def step(self, examples: Examples, learning_rate: float, parts: int = 1, each: Callable = map) -> float:
         """Learns from a batch, and gives its mean loss. `each` may be a thread pool's map."""
-        window, query, target = examples
+        window, query, target, emphasis = examples
         target = np.where(np.isfinite(at(window.load[..., -1:], query.position)), target, np.nan)
         days = max(np.isfinite(target).sum() / 24, 1)
-        gradients = partial(self._gradients, Examples(window, query, target), days)
+        gradients = partial(self._gradients, Examples(window, query, target, emphasis), days)
         losses, found = zip(*each(gradients, np.array_split(np.arange(len(target)), parts)), strict=True)
         for weights, (first, *rest) in zip(self._weights.values(), zip(*found, strict=True), strict=True):
             weights.grad = sum(rest, first)
@@ -73,12 +77,18 @@ class Optimiser:
     def _gradients(self, examples: Examples, days: float, meters: Rows) -> tuple[float, Sequence[Tensor]]:
         """Gives some meters' share of the mean loss over the batch's `days`, and its gradients."""
         window = Window._make(values[meters] for values in examples.window)
-        query, history = Query._make(values[meters] for values in examples.query), History.of(window)
+        query = Query._make(values[meters] for values in examples.query)
+        units = Units.of(window.load)
+        window = window._replace(load=window.load / units.read_in)
+        target = self._tensor(examples.target[meters] / at(units.forecast_in, query.position))
+        history = History.of(window)
         past, coming = map(self._tensor, (day_inputs(window, history), query_inputs(query, history)))
-        history, query = History(*map(self._tensor, history)), Query(*map(self._tensor, query))
+        history = History(*map(self._tensor, history))
+        query = Query(*map(self._tensor, query))
         with quick_precision(self._device):
             quantiles = decode(self._network, history, encode(self._network, history, past), query, coming)
-            loss = pinball_loss(quantiles, self._tensor(examples.target[meters]), history, query) / days
+            losses = pinball_loss(quantiles, target, history, query)
+            loss = (losses * self._tensor(examples.emphasis[meters])).sum() / days
         return loss.item(), torch.autograd.grad(loss, list(self._weights.values()))
 
     def network(self) -> Network:

@@ -42,9 +42,11 @@ def _examples(
     timeline: Timeline, origins: Rows, targets: Values, window_days: int, rng: np.random.Generator
 ) -> Examples:
     """Draws windows around random origins, with a query for each origin at the same time of day."""
-    panel, day = timeline.panel, timeline.day
+    panel = timeline.panel
+    day = timeline.day
     drawn = rng.choice(origins, WINDOWS_PER_BATCH)
-    meters, read_until = panel.meter_of(drawn), timeline.read_until(drawn)
+    meters = panel.meter_of(drawn)
+    read_until = timeline.read_until(drawn)
     last = origins[np.searchsorted(origins, panel.meters["stop"].to_numpy()[meters]) - 1]
     # Moving each window's end later gives the newest days, which matter most, their full share.
     later = np.minimum(rng.integers(window_days, size=drawn.size), (last - drawn) // day) * day
@@ -62,4 +64,6 @@ def _examples(
     for ahead in (query.temperature, query.irradiance):
         ahead[rng.random(usable.shape) < _WEATHER_OUTAGES, 24:] = np.nan
     target = timeline.hourly(take(targets, np.where(usable[..., None], rows, -1)))
-    return Examples(timeline.window(meters, starts, days)[0], query, target)
+    return Examples(
+        timeline.window(meters, starts, days)[0], query, target, np.ones(usable.shape, np.float32)
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from runners.models.network.inputs import Query, Window
-from runners.models.network.rolling import means
+from runners.models.network.rolling import means, zeroed
 from runners.panel import Panel, Rows, Values
 
 WEATHER = ("temperature", "irradiance")
@@ -21,11 +21,15 @@ class Timeline:
 
     def __init__(self, panel: Panel, taken_out: Values | None = None) -> None:
         """Lays the panel out, with `taken_out` subtracted from its load row by row."""
-        self.panel, self.day = panel, panel.steps_per_day
+        self.panel = panel
+        self.day = panel.steps_per_day
         self.local = panel.series["local_step"].to_numpy()
-        self._is_workday = panel.column("is_workday")
-        starts, stops = panel.meters["start"].to_numpy(), panel.meters["stop"].to_numpy()
-        rows, first_row = np.arange(self.local.size), np.repeat(starts, stops - starts)
+        self._declared = declarations(panel)
+        self._is_workday = workdays(panel)
+        starts = panel.meters["start"].to_numpy()
+        stops = panel.meters["stop"].to_numpy()
+        rows = np.arange(self.local.size)
+        first_row = np.repeat(starts, stops - starts)
 
         is_read = ~panel.series["is_filled"].fill_null(True).to_numpy() & np.isfinite(panel.column("kwh"))
         last_read = np.maximum.accumulate(np.where(is_read, rows, -1))
@@ -71,12 +75,14 @@ class Timeline:
         load = take(self._load, rows)
         temperature, irradiance = (self.hourly(take(each, rows)) for each in self._weather)
         is_workday = self.hourly(self._workdays(rows, local))
+        declared = self.hourly(zeroed(take(self._declared, rows)))
         first_hour = (starts * 24 + self.day // 2) // self.day
-        return Window(self.hourly(load), temperature, irradiance, is_workday, first_hour), load
+        return Window(self.hourly(load), temperature, irradiance, is_workday, declared, first_hour), load
 
     def query(self, meters: Rows, starts: Rows, origins: Rows, leads: Rows) -> tuple[Query, Rows]:
         """Makes the query for (meters, queries) origins, with the rows of the day that each forecasts."""
-        read_until, horizon = self.read_until(origins), self.panel.horizon
+        read_until = self.read_until(origins)
+        horizon = self.panel.horizon
         local = (read_until + (leads[:, None] - 1) * self.day)[..., None] + np.arange(2 * self.day)
         rows = self.rows(meters, local)
         step = rows - origins[..., None]
@@ -87,7 +93,7 @@ class Timeline:
             for past, ahead in zip(self._weather, self._forecasts, strict=True)
         ]
         position = (read_until - starts[:, None]) // self.day - 1
-        hourly = map(self.hourly, (*weather, self._workdays(rows, local)))
+        hourly = map(self.hourly, (*weather, self._workdays(rows, local), zeroed(take(self._declared, rows))))
         return Query(*[position, leads, *hourly]), rows[..., self.day :]
 
     def hourly(self, values: Values) -> Values:
@@ -105,6 +111,18 @@ class Timeline:
         newest = take(forecasts, self.panel.pair_rows(rows))
         observed = take(_column(self.panel.by_origin, f"{name}_now"), np.roll(rows, -1))
         return np.where(np.isnan(newest), observed, newest)
+
+
+def declarations(panel: Panel) -> Values:
+    """Gives 1 at each row that the site's calendar closes, -1 where it opens it, and else 0."""
+    if "is_declared_closed" not in panel.series:
+        return np.zeros(panel.series.height, np.float32)
+    return zeroed(2 * panel.column("is_declared_closed") - 1)
+
+
+def workdays(panel: Panel) -> Values:
+    """Gives is_workday at each row, with any day that is declared open counted as one."""
+    return np.where(declarations(panel) < 0, 1, panel.column("is_workday"))
 
 
 def take(values: Values, rows: Rows) -> Values:

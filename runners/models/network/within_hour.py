@@ -8,7 +8,8 @@ from runners.panel import Values
 
 _NOISE_TO_P90 = 1.6
 """For normal errors, p90 lies this many mean absolute errors above the median."""
-_CARRIED_OVER, _FADING_HOURS = 0.7, 1.0
+_CARRIED_OVER = 0.7
+_FADING_HOURS = 1.0
 
 
 class WithinHour:
@@ -50,7 +51,8 @@ class WithinHour:
     def _sloped(self, hourly: Values) -> Values:
         """Each hour keeps its mean, and leans towards its neighbours where they agree on the direction."""
         changes = zeroed(np.diff(hourly, prepend=hourly[..., :1], append=hourly[..., -1:]))
-        before, after = changes[..., :-1], changes[..., 1:]
+        before = changes[..., :-1]
+        after = changes[..., 1:]
         slope = _ratio(2 * before * after, before + after, before * after > 0)
         offsets = (np.arange(self._count, dtype=np.float32) + 0.5) / self._count - 0.5
         return (hourly[..., None] + slope[..., None] * offsets).reshape(*hourly.shape[:-1], -1)
