@@ -54,6 +54,14 @@ def clock_slots(panel: Panel, origins: Rows) -> Rows:
     return np.maximum(clock - clock[:, :1] // panel.steps_per_day * panel.steps_per_day, 0)
 
 
+def declared_closed(panel: Panel, origins: Rows) -> np.ndarray:
+    """By origin and step: whether the project declares that day closed."""
+    rows = panel.step_rows(origins)
+    if "is_declared_closed" not in panel.series:
+        return np.zeros(rows.shape, bool)
+    return _gathered(panel, "is_declared_closed", rows)
+
+
 def _past_days(panel: Panel, origins: Rows) -> tuple[Rows, np.ndarray]:
     """Gives the row for each origin, day and time of day, and whether the origin knows its load."""
     day = panel.steps_per_day

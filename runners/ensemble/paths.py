@@ -13,7 +13,7 @@ from zlib import crc32
 import numpy as np
 
 from runners.ensemble.ceilings import hold_back_peaks
-from runners.ensemble.departures import PAST_DAYS, Departures, clock_slots
+from runners.ensemble.departures import PAST_DAYS, Departures, clock_slots, declared_closed
 from runners.ensemble.quantiles import Distribution, Tails
 from runners.panel import Panel, Rows, Values
 
@@ -42,7 +42,7 @@ def sample(
     """Gives the distribution of the forecasts in `steps`, and their kWh by origin, step and path."""
     past = Departures.before(panel, origins)
     slots = clock_slots(panel, origins)
-    distribution = Distribution(steps, never_negative, Tails.of(past, slots))
+    distribution = Distribution(steps, never_negative, Tails.of(past, slots, declared_closed(panel, origins)))
     meter_ids = panel.meters["meter_id"].gather(panel.meter_of(origins)).to_list()
     order = np.argsort(_draws(past, slots, meter_ids), axis=2)
     paths = np.empty(order.shape, np.float32)

@@ -68,9 +68,13 @@ class Tails:
     """The mean size of a departure."""
     below: _Extremes
     above: _Extremes
+    is_closed: np.ndarray
+    """On a step that is declared closed, what other days rose to says nothing about the upper tail."""
 
     @classmethod
-    def of(cls, past: Departures, slots: Rows, among: Rows | slice = slice(None)) -> Self:
+    def of(
+        cls, past: Departures, slots: Rows, is_closed: np.ndarray, among: Rows | slice = slice(None)
+    ) -> Self:
         """`slots` are as `clock_slots` gives them, and `among` is each of their origins' place in `past`."""
         days = past.is_known.sum(axis=1).mean(axis=1, keepdims=True, dtype=np.float32)
         tenth = np.maximum(days // 10, 1)
@@ -87,7 +91,9 @@ class Tails:
             return _Extremes(at_steps(_nearby(excess).mean(axis=0)), at_steps(_nearby(furthest).max(axis=0)))
 
         typical = np.abs(past.kwh).sum(axis=1) / np.maximum(days, 1)
-        return cls((days / (days + _USUAL_DAYS))[among], at_steps(typical), extremes(-1), extremes(1))
+        return cls(
+            (days / (days + _USUAL_DAYS))[among], at_steps(typical), extremes(-1), extremes(1), is_closed
+        )
 
 
 @dataclass(frozen=True)
@@ -143,9 +149,12 @@ def _side(
     stretch *= ((past.excess + least) / (tails.typical + least)) ** (tails.trust * tail.spike_power)
     # The past has surprises that the forecast may have foreseen, so an even band limits what it can add.
     stretch = np.minimum(stretch, _MOST_STRETCH * np.maximum(skew.mean(axis=1, keepdims=True), 1))
-    scale = tail.scale * (width + least) * skew**tail.skew_power * stretch
     room = np.maximum(past.furthest - tail.sign * edge, 0) + width + least
     reach = tail.reach * room / np.maximum(tails.trust, 0.2)
+    if tail.sign > 0:
+        stretch = np.where(tails.is_closed, np.minimum(stretch, 1), stretch)
+        reach = np.where(tails.is_closed, width + other + least, reach)
+    scale = tail.scale * (width + least) * skew**tail.skew_power * stretch
     return _Side(width, _CROWDING * skew.clip(1 / 12, 12) ** _LEANING, scale, reach, tail.heaviness)
 
 

@@ -16,7 +16,7 @@ import polars.selectors as cs
 
 from runners.ensemble.bands import overdue_steps, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, blended, history_days, limits, never_negative
-from runners.ensemble.departures import Departures, clock_slots
+from runners.ensemble.departures import Departures, clock_slots, declared_closed
 from runners.ensemble.quantiles import Distribution, Tails
 from runners.frames import meters_per_batch, read_panel
 from runners.members import features_read
@@ -149,7 +149,9 @@ def _totals(version: ModelVersion, panel: Panel, mixtures: Sequence[Mixture], ba
     floored = never_negative(mixed, origins)
     steps = limits(spread, np.full(origins.size, band_scale, np.float32), floored)
     today = panel.last_origins()
-    tails = Tails.of(Departures.before(panel, today), clock_slots(panel, today))
+    tails = Tails.of(
+        Departures.before(panel, today), clock_slots(panel, today), declared_closed(mixed, origins)
+    )
     return Distribution(steps, floored, tails).mean().sum(axis=1, dtype=np.float64)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from runners.ensemble.bands import overdue_steps, volatility
 from runners.ensemble.blending import Blend, blended, days_needed, history_days, limits, never_negative
-from runners.ensemble.departures import Departures, clock_slots
+from runners.ensemble.departures import Departures, clock_slots, declared_closed
 from runners.ensemble.quantiles import Distribution, Tails
 from runners.frames import read_panel
 from runners.members import checked_forecast, features_read
@@ -90,7 +90,8 @@ def _mean_and_quantiles(
     means = []
     quantiles = []
     for some in batched(np.arange(origins.size), _ORIGINS_PER_BATCH):
-        tails = Tails.of(Departures.before(panel, origins[some]), clock_slots(panel, origins[some]))
+        own = origins[some]
+        tails = Tails.of(Departures.before(panel, own), clock_slots(panel, own), declared_closed(panel, own))
         distribution = Distribution({name: kwh[some] for name, kwh in steps.items()}, floored[some], tails)
         means.append(distribution.mean())
         quantiles.append(distribution.quantiles(levels))

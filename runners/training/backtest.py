@@ -8,7 +8,7 @@ import polars as pl
 
 from runners.ensemble.bands import overdue_steps, replayed_scales, volatility
 from runners.ensemble.blending import SHORT_HISTORY_DAYS, Blend, blended, history_days, limits, never_negative
-from runners.ensemble.departures import Departures, clock_slots
+from runners.ensemble.departures import Departures, clock_slots, declared_closed
 from runners.ensemble.paths import sample
 from runners.ensemble.quantiles import Distribution, Tails
 from runners.ensemble.selection import MeterForecasts
@@ -86,7 +86,8 @@ def backtest_rows(
     # Tails change slowly, so each week's origins share those of its first.
     weeks = (origins - origins[0]) // (7 * panel.steps_per_day)
     _, firsts, week_of = np.unique(weeks, return_index=True, return_inverse=True)
-    tails = Tails.of(Departures.before(panel, origins[firsts]), clock_slots(panel, origins), week_of)
+    past = Departures.before(panel, origins[firsts])
+    tails = Tails.of(past, clock_slots(panel, origins), declared_closed(panel, origins), week_of)
     frames = []
     for name in dict.fromkeys([*blends, ENSEMBLE]):
         if name == ENSEMBLE:

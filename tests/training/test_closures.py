@@ -44,12 +44,15 @@ def totals(tmp_path_factory):
     write_project(folder, meters, more=calendars)
     metercast(folder, "build", "--no-check")
     metercast(folder, "forecast")
-    rows = query(folder, "select meter_id, sum(kwh) as kwh from latest_forecasts group by all")
-    return {row["meter_id"]: row["kwh"] for row in rows}
+    totals = "select meter_id, sum(kwh) as kwh, sum(expected_kwh) as mean from latest_forecasts group by all"
+    return {row["meter_id"]: (row["kwh"], row["mean"]) for row in query(folder, totals)}
 
 
 @pytest.mark.parametrize("shop", SHOPS)
 def test_a_first_closure_or_opening_is_forecast_within_a_fifth(totals, shop):
     open_on, weekday = SHOPS[shop]
     expected = 24 * BASE if weekday in open_on else 24 * BASE + 10 * BUSY
-    assert totals[shop] == pytest.approx(expected, rel=0.2)
+    median, mean = totals[shop]
+    assert median == pytest.approx(expected, rel=0.2)
+    # The band allows for a closure that does not happen, which lifts the mean.
+    assert mean == pytest.approx(expected, rel=0.25)
