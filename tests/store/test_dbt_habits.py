@@ -64,6 +64,7 @@ def test_a_seed_is_versioned_by_its_rows_however_the_file_was_saved(pair):
     ("text", "rows"),
     [
         ("commodity,unit\nelectricity,kWh\ngas,m3\n", [["electricity", "kWh"], ["gas", "m3"]]),
+        ("id,name,site\na,Hall,North\nb,Gym,South\n", [["a", "Hall", "North"], ["b", "Gym", "South"]]),
         ("name,n\nx,\ny,none\nz,3\n", [["x", None], ["y", None], ["z", 3]]),
         ("name\nx\ny\n", [["x"], ["y"]]),
         (
@@ -74,7 +75,16 @@ def test_a_seed_is_versioned_by_its_rows_however_the_file_was_saved(pair):
         ("name,peak\n,kW\nx,1.5\ny,2\n", [["x", 1.5], ["y", 2]]),
         ("room\n101\n102\n103\nB3\n", [["101"], ["102"], ["103"], ["B3"]]),
     ],
-    ids=["all words", "numbers that start late", "one column", "times", "no rows", "units", "codes"],
+    ids=[
+        "all words",
+        "details",
+        "numbers that start late",
+        "one column",
+        "times",
+        "no rows",
+        "units",
+        "codes",
+    ],
 )
 def test_a_seed_keeps_every_row(pair, text, rows):
     write_seed(pair, "things.csv", text)

@@ -46,7 +46,9 @@ def find_header(name: str, head: Sequence[Row], spec: FileSource) -> tuple[Table
         # The time's heading may stand in another of those rows.
         headings[0] = headings[0] or next((head[row][0] for row in below if head[row][0]), "")
     columns = unique_names([""] * _has_row_names(headings, head[at + 1 :]) + headings)
-    return Table(name, columns, titles=tuple(head[:at]), units=tuple(units)), max([at, *below]) + 1
+    subheadings = tuple(head[row] for row in below)
+    table = Table(name, columns, titles=tuple(head[:at]), units=tuple(units), subheadings=subheadings)
+    return table, max([at, *below]) + 1
 
 
 def _is_wordy(row: Row, header: Row) -> bool:

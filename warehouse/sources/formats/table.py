@@ -34,6 +34,8 @@ class Table:
     typed_chunks: Callable[[Sequence[int], int | None, set[int]], Iterator[pl.DataFrame]] | None = None
     titles: tuple[Row, ...] = ()
     units: tuple[str, ...] = ()
+    # The rows under the header that were taken for more of it.
+    subheadings: tuple[Row, ...] = ()
     has_header: bool = True
     # Whether 1.234 can be trusted to be about one: the numbers are typed, or commas part the cells.
     point_is_usual: bool = True

@@ -80,8 +80,10 @@ def _cells(table: Table) -> dict[str, pl.Series]:
         raise MetercastError(
             f"{table.name} line {too_long[0]} has more cells than the header. Put quotes round its text."
         )
-    # What the reader takes for a row of units is data if it starts with a key, as in "gas,kWh".
-    below = [[*(cell or None for cell in table.units), *(None for _ in positions)]] if table.unit(0) else []
+    # What the reader takes for more of the header is data if it starts with a key, as in "gas,kWh".
+    below = [
+        [*(cell or None for cell in row), *(None for _ in positions)] for row in table.subheadings if row[0]
+    ]
     rows = [*below, *(row for frame in frames for row in frame.select(list(map(str, positions))).rows())]
     rows = [row for row in rows if any(row)]
     cells: dict[str, pl.Series] = {}
