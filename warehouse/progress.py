@@ -7,7 +7,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 log = logging.getLogger("metercast")
-say, warn = log.info, log.warning
+say = log.info
+warn = log.warning
 
 
 def progress_bar(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:

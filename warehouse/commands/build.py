@@ -74,7 +74,8 @@ def build(as_json: bool, **options: Any) -> None:
     from warehouse import session
 
     with reporting(as_json):
-        started, project = time.monotonic(), current_project()
+        started = time.monotonic()
+        project = current_project()
         if project.settings.simulated:
             say("This project's data is simulated.")
         result = session.build(project, build_options(**options))

@@ -18,7 +18,9 @@ class Section(BaseModel):
 def file_zone_name(name: str) -> str:
     """A zone's proper name, or "+09:30" for a fixed offset that has none."""
     if offset := re.fullmatch(r"(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?", name.strip().upper()):
-        sign, hours, minutes = offset[1], int(offset[2]), int(offset[3] or 0)
+        sign = offset[1]
+        hours = int(offset[2])
+        minutes = int(offset[3] or 0)
         if minutes:
             return f"{sign}{hours:02}:{minutes:02}"
         # The Etc zones count westwards.

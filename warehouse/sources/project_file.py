@@ -41,7 +41,8 @@ def add_closure(
     project: Project, first: date, last: date | None, meters: Sequence[str], name: str | None
 ) -> str:
     """Writes one line under [closures], loads it, and returns what to tell the user."""
-    name, entry = name or f"{first}", tomlkit.inline_table()
+    name = name or f"{first}"
+    entry = tomlkit.inline_table()
     entry.update(
         {key: value for key, value in {"first": first, "last": last, "meters": list(meters)}.items() if value}
     )

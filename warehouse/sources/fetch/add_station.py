@@ -45,7 +45,8 @@ def fetch_and_load(project: Project, given: dict[str, Any], since: date | None) 
 
 def _with_station(project: Project, given: dict[str, Any]) -> str:
     """The project file's text, with the station added or its settings changed."""
-    station, service = given.get("station", "site"), given.get("service", "open-meteo")
+    station = given.get("station", "site")
+    service = given.get("service", "open-meteo")
     for at, old in enumerate(project.file.weather):
         if old.station == station and old.service == service:
             held = old.model_dump(mode="json", exclude_unset=True)

@@ -43,10 +43,12 @@ def read_delimited(name: str, text: bytes, spec: FileSource) -> Table:
     head = list(_rows(name, iter(top), separator, 0, strict=False))
     table, first = find_header(name, [row for _, row in head], spec)
     skipped = head[first][0] - 1 if first < len(head) else len(top)
-    start, width = len("".join(top[:skipped]).encode()), len(table.columns)
+    start = len("".join(top[:skipped]).encode())
+    width = len(table.columns)
 
     def chunks(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
-        at, line = start, skipped + 1
+        at = start
+        line = skipped + 1
         # A first row of our own fixes the width, however short or long a block's first line is.
         header = f"{separator.join([*map(str, range(width)), 'overflow'])}\n".encode()
         while at < len(text):
@@ -61,7 +63,8 @@ def read_delimited(name: str, text: bytes, spec: FileSource) -> Table:
                 truncate_ragged_lines=True,
             )
             yield text_cells(frame.with_row_index("line", line))
-            at, line = stop, line + len(frame)
+            at = stop
+            line = line + len(frame)
         rows = _rows(name, _lines(text, at), separator, line - 1, strict=True)
         while batch := list(islice(rows, max(_CHUNK_CELLS // width, 1))):
             yield rows_frame([row for _, row in batch], [line for line, _ in batch], positions, width)

@@ -54,7 +54,8 @@ def read_nem12(name: str, text: str, zone: str, *, is_stated: bool) -> Table:
     held = {(block.meter, block.channel) for block in blocks}
 
     def is_told_twice(block: Block) -> bool:
-        letter, element = block.channel[0], block.channel[1:]
+        letter = block.channel[0]
+        element = block.channel[1:]
         has_master = (block.meter, _MASTER.get(letter, "") + element) in held
         return has_master or (letter == "N" and block.meter in gross)
 

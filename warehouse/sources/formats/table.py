@@ -90,7 +90,8 @@ class Table:
 
     def run(self, first: str, last: str) -> list[int]:
         """The positions from one column to another, less any of another kind between them, such as flags."""
-        start, stop = self.position(first), self.position(last)
+        start = self.position(first)
+        stop = self.position(last)
         shape = heading_shape(self.columns[start])
         found = [at for at in range(start, stop + 1) if heading_shape(self.columns[at]) == shape]
         if stop not in found:

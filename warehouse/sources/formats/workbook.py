@@ -37,7 +37,8 @@ def read_workbook(name: str, data: bytes, spec: FileSource) -> Table:
         raise MetercastError(f"{name} is damaged, locked or not a workbook ({error}).") from None
     sheet = _data_sheet(name, sheets, spec)
     table, first = find_header(name, sheets[sheet][: limits.HEAD_ROWS], spec)
-    rows, lines = sheets[sheet][first:], range(first + 1, len(sheets[sheet]) + 1)
+    rows = sheets[sheet][first:]
+    lines = range(first + 1, len(sheets[sheet]) + 1)
     return replace(
         table, chunks=lambda positions: iter([rows_frame(rows, lines, positions, len(table.columns))])
     )

@@ -43,7 +43,8 @@ def infer_times(sample: Sample, given: Settings, kind: str) -> tuple[Settings, S
         number = _interval_number([c for c in sample.columns if c not in time], texts, stamps["wall"])
         # Hours of the clock start from 0.
         if number and number[0].numbers.min() == 0 and (number[0].numbers <= 24).all():
-            start, number = time + number, []
+            start = time + number
+            number = []
             time_format = given.get("time_format") or f"{time_format} %H"
     if start != time:
         stamps = parse_stamps(joined(start), time_format)

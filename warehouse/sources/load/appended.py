@@ -90,7 +90,8 @@ def _new_records(
 
 def _carrying_on(records: pl.DataFrame, span: timedelta) -> set[int]:
     """The files in which each series' new rows follow enough older ones, and none may be the file's total."""
-    wall, size = pl.col("wall"), pl.col("written").abs()
+    wall = pl.col("wall")
+    size = pl.col("written").abs()
     old_wall = wall.filter(_IS_OLD)
     follows = (_IS_OLD.sum() >= _PROOF) & (wall.filter(~_IS_OLD).min() > old_wall.max())
     follows &= old_wall.max() - old_wall.min() >= span

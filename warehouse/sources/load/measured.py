@@ -14,7 +14,8 @@ def measured_columns(
     project: Project, spec: CalendarSource | TableSource, columns: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """Finds which `columns` (by default the source's) hold measurements, and gives a sentence on each."""
-    columns, found = spec.columns if columns is None else columns, {}
+    columns = spec.columns if columns is None else columns
+    found = {}
     own = _places(project, spec) if columns and spec.looks_ahead else set()
     measuring: list[MeterSource | WeatherSource] = [*project.file.meters, *project.file.weather]
     for other in measuring if own else ():

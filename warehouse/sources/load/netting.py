@@ -52,13 +52,15 @@ def _newest(records: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     contested = records.filter(pl.len().over("island") > 1).sort(
         "island", "rank", "ts", descending=[False, True, False]
     )
-    beaten, current = [], None
+    beaten = []
+    current = None
     kept: list[tuple[int, int]] = []
     for index, island, ts, until in contested.select(
         "index", "island", pl.col("ts", "until").dt.epoch()
     ).rows():
         if island != current:
-            current, kept = island, []
+            current = island
+            kept = []
         at = bisect_left(kept, (ts, until))
         if (at and kept[at - 1][1] > ts) or (at < len(kept) and kept[at][0] < until):
             beaten.append(index)

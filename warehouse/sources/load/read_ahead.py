@@ -26,7 +26,9 @@ _LARGEST_BYTES = 4 * 1024**2
 
 class ReadAhead:
     def __init__(self, threads: Executor, project: Project, work: SourcePlan) -> None:
-        self._threads, self._project, self._work = threads, project, work
+        self._threads = threads
+        self._project = project
+        self._work = work
         self._places = {pending.file.file_id: at for at, pending in enumerate(work.to_load)}
         self._started: dict[int, Future[Parsed | None]] = {}
 
@@ -43,7 +45,8 @@ class ReadAhead:
     def _parse(self, file: File, spec: FileSource) -> Parsed | None:
         """Parses a file. One that fails, or that needs its source's history, is left to be read in turn."""
         with suppress(MetercastError):
-            table, rejects = open_file(self._project, file.path, spec), Rejects(file.path)
+            table = open_file(self._project, file.path, spec)
+            rejects = Rejects(file.path)
             zone = self._work.source.project_zone
             followed = follow_columns(table, spec, zone, rejects.notices, _no_history)
             batches = list(read_records(table, spec, zone, rejects, followed))

@@ -11,7 +11,9 @@ from dataclasses import dataclass
 import polars as pl
 
 # A rise is doubted if it is this many times faster than any before it: at first, and after a day's readings.
-_FIRST_FACTOR, _LATER_FACTOR, _SETTLED_AFTER = 50, 10, 24
+_FIRST_FACTOR = 50
+_LATER_FACTOR = 10
+_SETTLED_AFTER = 24
 # Before any rise has been seen, one is doubted if it exceeds both the register's level and this, in kWh.
 _FIRST_RISE = 1000
 # Rates are taken over at least this long, because a logger may write twice within seconds.
@@ -35,7 +37,8 @@ def register_spans(records: pl.DataFrame) -> pl.DataFrame:
 
 def _meter_spans(records: pl.DataFrame) -> pl.DataFrame:
     """Adds up a meter's registers. Those logged at different moments are each taken as last seen."""
-    registers, walks = records.partition_by("channel", "is_export", maintain_order=True), []
+    registers = records.partition_by("channel", "is_export", maintain_order=True)
+    walks = []
     value = pl.col("value")
     for register in registers:
         register = register.sort("ts", "rank").unique("ts", keep="last", maintain_order=True)
@@ -67,7 +70,10 @@ def _rises(readings: Iterable[_Reading]) -> Iterator[tuple[int, float | None]]:
     """The index of each reading to believe, and the energy since the one before it, or None if unknown."""
     first, *rest = readings
     yield first.index, 0.0
-    last, doubted, fastest, seen = first, None, 0.0, 0
+    last = first
+    doubted = None
+    fastest = 0.0
+    seen = 0
     # Where the register last broke off, and where it went on from.
     broke: tuple[_Reading, _Reading] | None = None
     restarts = 0
@@ -81,14 +87,16 @@ def _rises(readings: Iterable[_Reading]) -> Iterator[tuple[int, float | None]]:
             broke = None
         elif 0 <= rise <= (factor * ordinary or max(last.level, _FIRST_RISE)):
             yield now.index, rise
-            fastest, seen = max(fastest, rise / _seconds(last, now)), seen + (rise > 0)
+            fastest = max(fastest, rise / _seconds(last, now))
+            seen = seen + (rise > 0)
         elif -ordinary <= rise < 0 and now.level > -rise:
             # A wobble in the last digits.
             continue
         elif rise < 0 < now.level <= 3 * ordinary and (restarts or first.level <= ordinary):
             # A counter that has started from zero before has counted this span from zero.
             yield now.index, now.level
-            broke, restarts = None if restarts else (last, _Reading(now.index, now.second, 0.0)), restarts + 1
+            broke = None if restarts else (last, _Reading(now.index, now.second, 0.0))
+            restarts = restarts + 1
         elif doubted and (rate := _rate_on_from(doubted, now, last)):
             jump = (doubted.level - last.level) / _seconds(last, doubted)
             if 0 < jump <= _FIRST_FACTOR * max(rate, fastest):
@@ -103,7 +111,8 @@ def _rises(readings: Iterable[_Reading]) -> Iterator[tuple[int, float | None]]:
         else:
             doubted = now
             continue
-        last, doubted = now, None
+        last = now
+        doubted = None
 
 
 def _seconds(earlier: _Reading, later: _Reading) -> int:

@@ -75,7 +75,8 @@ def with_instants(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFram
 
 def to_second_pass(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
     """Mends two ways in which files misdate the second pass of the repeated autumn hour."""
-    wall, hour = pl.col("wall"), pl.duration(hours=1)
+    wall = pl.col("wall")
+    hour = pl.duration(hours=1)
     if "end" in rows.columns and rows.select((pl.col("end") < wall).any()).item():
         # From 02:00 to 01:15, where the start is what the clock showed just before it went back.
         is_stale = (pl.col("end") < wall) & is_repeated(pl.col("end"), zone) & ~is_repeated(wall, zone)
@@ -105,7 +106,8 @@ def with_folds(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
         rows = rows.with_columns(fold=pl.when(is_twice).then(0).otherwise(count))
     if repeated.is_empty():
         return rows
-    margin, day = pl.duration(hours=4), pl.duration(days=1)
+    margin = pl.duration(hours=4)
+    day = pl.duration(days=1)
     midnight = wall.dt.truncate("1d")
     is_long = localise(midnight + day + margin, zone) - localise(midnight - margin, zone) > day + margin * 2
     rows = rows.with_row_index("order")
@@ -117,7 +119,8 @@ def with_folds(rows: pl.DataFrame, zone: str, *, is_end: bool) -> pl.DataFrame:
 
 
 def _autumn_folds(rows: pl.DataFrame, is_twice: pl.Expr, zone: str, is_end: bool) -> pl.DataFrame:
-    wall, night = pl.col("wall"), ["group", "night"]
+    wall = pl.col("wall")
+    night = ["group", "night"]
     rows = rows.with_columns(night=(wall + pl.duration(days=183)).dt.year() * 2 + (wall.dt.month() > 6))
     # Steps of a day or more are left out: some files list the days backwards, and each day forwards.
     step = wall.diff().dt.total_seconds()
@@ -154,7 +157,8 @@ def _autumn_folds(rows: pl.DataFrame, is_twice: pl.Expr, zone: str, is_end: bool
 
 def _first_pass_ends(rows: pl.DataFrame, zone: str) -> pl.DataFrame:
     """Mends files that end both passes of the autumn hour at 03:00. The first really ended at 02:00."""
-    wall, stamp = pl.col("wall"), ["group", "wall"]
+    wall = pl.col("wall")
+    stamp = ["group", "wall"]
     before = wall - pl.duration(microseconds=1)
     jump = localise(before, zone, later=True) - localise(before, zone)
     closes = (jump > pl.duration(seconds=0)) & ~is_repeated(wall, zone)
@@ -174,13 +178,15 @@ def number_to_wall(rows: pl.DataFrame, zone: str, seconds: int) -> pl.DataFrame:
     On the day of a clock change most files count on (1 to 23, or 1 to 25). Some keep to the clock's face,
     and skip or repeat a number.
     """
-    number, day = pl.col("number"), ["group", "wall"]
+    number = pl.col("number")
+    day = ["group", "wall"]
     rows = rows.with_columns(pl.col("wall").dt.truncate("1d"))
     start = day_start(pl.col("wall"), zone)
     length = (day_start(pl.col("wall") + pl.duration(days=1), zone) - start).dt.total_seconds()
     days = rows.select(pl.col("wall").unique()).with_columns(start=start, slots=length // seconds)
     rows = rows.join(days, on="wall", maintain_order="left")
-    usual, slots = DAY // seconds, pl.col("slots")
+    usual = DAY // seconds
+    slots = pl.col("slots")
     # Some files pad every day to the longest, with blanks or zeros.
     rows = rows.filter((number <= pl.max_horizontal(slots, usual)) | (pl.col("written").fill_null(0) != 0))
     last = number.filter(pl.col("written").is_not_null()).max().over(day)

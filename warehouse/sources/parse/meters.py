@@ -60,7 +60,8 @@ def _whole_rows(rows: pl.DataFrame, spec: MeterSource) -> pl.DataFrame:
     """Drops a row that lacks an import which the file otherwise gives, as the rest of it is not the load."""
     if spec.cumulative or len(spec.value) + len(spec.export) < 2 or not rows["written"].has_nulls():
         return rows
-    written, own = pl.col("written"), ["series", "channel"]
+    written = pl.col("written")
+    own = ["series", "channel"]
     # One tariff of several may begin part of the way through the file.
     has_begun = (pl.col("wall") >= pl.col("wall").filter(written.is_not_null()).min().over(own)) | (
         len(spec.value) == 1
@@ -79,7 +80,8 @@ def _cut_samples(records: pl.DataFrame, spec: MeterSource) -> pl.DataFrame:
 
     An interval is then complete when it ends, and does not wait for the first sample after it.
     """
-    ts, until = pl.col("ts"), pl.col("until")
+    ts = pl.col("ts")
+    until = pl.col("until")
     unit, units = units_of(records, spec)
     is_power = unit.is_in([each.name for each in units if each.is_rate])
     is_uneven = (ts != ts.dt.truncate("5m")) | (pl.col("seconds") % 300 != 0)
@@ -87,7 +89,8 @@ def _cut_samples(records: pl.DataFrame, spec: MeterSource) -> pl.DataFrame:
     if not records.select(crosses.any()).item():
         return records
     marks = pl.datetime_ranges(ts.dt.truncate("15m"), until, "15m", closed="left")
-    opens, closes = pl.max_horizontal(ts, "mark"), pl.min_horizontal(until, pl.col("mark") + _QUARTER)
+    opens = pl.max_horizontal(ts, "mark")
+    closes = pl.min_horizontal(until, pl.col("mark") + _QUARTER)
     seconds = (closes - opens).dt.total_seconds().cast(pl.Int32)
     pieces = records.filter(crosses).with_columns(mark=marks).explode("mark")
     pieces = pieces.with_columns(

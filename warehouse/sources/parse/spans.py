@@ -27,7 +27,8 @@ def snap_jitter(rows: pl.DataFrame) -> pl.DataFrame:
 
 def snap_late_starts(rows: pl.DataFrame) -> pl.DataFrame:
     """Moves starts back to 00:00, in files whose spans all run as from 00:00:01, or 00:01, to 00:30."""
-    wall, end = pl.col("wall"), pl.col("end")
+    wall = pl.col("wall")
+    end = pl.col("end")
     mark = wall.dt.truncate("5m")
     is_late = (wall - mark).dt.total_seconds().is_in([1, 60]) & (end == end.dt.truncate("5m"))
     return rows.with_columns(wall=mark) if rows.select(is_late.all() & is_late.any()).item() else rows
@@ -46,7 +47,8 @@ def seconds_to_end(rows: pl.DataFrame, zone: str, longest: int) -> pl.DataFrame:
     )
     rows = rows.with_columns(end=pl.when(wraps).then(end + pl.duration(days=1)).otherwise(end))
 
-    end, instant = pl.col("end"), pl.col("instant")
+    end = pl.col("end")
+    instant = pl.col("instant")
     on_clock = (end - pl.col("wall")).dt.total_seconds()
     given = (end - pl.duration(seconds=pl.col("end_offset")) - instant).dt.total_seconds()
     passes = [(localise(end, zone, later=later) - instant).dt.total_seconds() for later in (False, True)]
@@ -66,7 +68,8 @@ def seconds_from_steps(rows: pl.DataFrame, *, is_end: bool, declared: int | None
     stamps = stamps.filter(differs("group", "instant"))
     # The step that counts is to the next stamp, or from the one before where stamps are ends.
     stamps = stamps.reverse() if is_end else stamps
-    step, has_next = pl.col("step"), pl.col("group") == pl.col("group").shift(-1)
+    step = pl.col("step")
+    has_next = pl.col("group") == pl.col("group").shift(-1)
     apart = pl.col("instant").diff(-1).abs().dt.total_seconds()
     on_clock = pl.col("wall").diff(-1).abs().dt.total_seconds()
     stamps = stamps.with_columns(

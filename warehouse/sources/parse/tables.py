@@ -25,7 +25,8 @@ def table_cells(reader: RowReader, spec: TableSource) -> Iterator[pl.DataFrame]:
         [reader.name(c).fill_null("") for c in keys.values()] or pl.lit(""), separator="\x1f"
     )
     missing = tuple(f"{mark:g}" if isinstance(mark, float) else mark for mark in spec.missing)
-    text, is_key = pl.col("text"), pl.col("channel").is_in(list(keys))
+    text = pl.col("text")
+    is_key = pl.col("channel").is_in(list(keys))
     for cells in reader.cells(layout, spec.issued, series=series):
         cells = cells.with_columns(words=pl.when(~is_blank(text, missing)).then(as_name(text))).drop("text")
         numbers = reader.parse(

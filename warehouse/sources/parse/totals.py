@@ -12,7 +12,9 @@ def without_totals(rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
     It is under one of their stamps, at 23:59, or before or after them all. And it adds up the rows beside it,
     dwarfs the undisputed readings, or lasts longer than the row whose start it shares.
     """
-    wall, size, stamp = pl.col("wall"), pl.col("written").abs(), ["group", "wall"]
+    wall = pl.col("wall")
+    size = pl.col("written").abs()
+    stamp = ["group", "wall"]
     is_last_minute = (wall.dt.hour() == 23) & (wall.dt.minute() == 59)
     closes_day = is_last_minute & ((wall.dt.minute() % 5 != 0).mean() < 0.1)
     suspects = is_duplicated(rows, *stamp)
@@ -47,7 +49,8 @@ def without_totals(rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
 
 def _are_sums(rows: pl.DataFrame) -> pl.Series:
     """Marks the rows in `may_be_sum` that add up the rows above them, those below, or the whole series."""
-    marks, written = pl.col("may_be_sum"), pl.col("written")
+    marks = pl.col("may_be_sum")
+    written = pl.col("written")
     rows = rows.with_columns(
         above=marks.cum_sum(reverse=True).over("group"), below=marks.cum_sum().over("group")
     )

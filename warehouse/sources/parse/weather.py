@@ -54,7 +54,8 @@ def _repeated_daily(rows: pl.DataFrame) -> dict[str, timedelta]:
 
     Taken for hourly values, they would tell the morning what the afternoon will be.
     """
-    wall, written = pl.col("wall"), pl.col("written")
+    wall = pl.col("wall")
+    written = pl.col("written")
     follows = pl.col("group") == pl.col("group").shift()
     if "number" in rows.columns:
         rows = rows.sort("number")
@@ -121,7 +122,8 @@ def _check_ranges(records: pl.DataFrame, spec: WeatherSource, rejects: Rejects) 
         outside = own.filter(pl.col("value").is_null())
         # One value over and over, such as 9999, is a mark for none.
         if len(outside) > 0.05 * len(own) and outside["written"].n_unique() > 1:
-            name, usual = str(variable), VARIABLES[str(variable)]
+            name = str(variable)
+            usual = VARIABLES[str(variable)]
             unit = spec.units.get(name) or own["unit"][0] or usual.units[0]
             raise Ambiguous(
                 f"{rejects.name} line {outside['line'][0]}: {name} cannot be {outside['written'][0]:g} "

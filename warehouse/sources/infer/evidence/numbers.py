@@ -174,7 +174,8 @@ def climb_alike(sample: Sample, columns: Sequence[Column], least: int) -> bool:
 def running_among(sample: Sample, column: Column) -> list[str]:
     """Names the meters or registers in a column that only climb, while others there rise and fall."""
     step = pl.col("level").drop_nulls().diff()
-    rises, falls = pl.col("rises"), pl.col("falls")
+    rises = pl.col("rises")
+    falls = pl.col("falls")
     each = sample.in_time(level=column.numbers).group_by("series", maintain_order=True)
     has_load = ((falls >= 8) & (falls * 3 > rises)).any()
     counts = each.agg(rises=(step > 0).sum(), falls=(step < 0).sum())
