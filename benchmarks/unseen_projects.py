@@ -28,8 +28,9 @@ class Site:
 
 
 def meters_of(folder: Path, site: str, commodity: str, half: str) -> pl.DataFrame:
+    """A site with one meter must be named for one half only."""
     meters = pl.read_csv(folder / "meters.csv").filter(role="validate", site=site, commodity=commodity)
-    return meters.sort("meter_id")[HALVES.index(half) :: 2]
+    return meters.sort("meter_id")[HALVES.index(half) :: 2] if meters.height > 1 else meters
 
 
 def read_site(estate: Estate, half: str, data: Path) -> Site:

@@ -66,7 +66,7 @@ def test_a_frames_later_rows_are_its_weather_forecast():
         {"ts": times, "kwh": np.where(hours < 40 * 24, kwh, np.nan), "temperature": temperature}
     )
     # The last day is 10 degrees colder than the one before, which adds 50 kWh an hour. A forecast that
-    # was blind to it would miss by that much. The network expects buildings to lag, and foresees about half.
+    # was blind to it would miss by that much. The network expects buildings to lag, and foresees part of it.
     assert np.abs(api.forecast(frame, timezone="UTC")["kwh"].to_numpy() - kwh[-24:]).mean() < 35
 
 
