@@ -60,10 +60,16 @@ class FeatureSet:
         return replace(self, features=kept, shares_pairs=bool(paired) and by_station)
 
     def from_weather(self) -> list[Feature]:
-        def reads_weather(name: str) -> bool:
-            return any("raw.weather" in node.definition.sources for node in with_ancestors([self.node(name)]))
+        return self._resting_on("raw.weather")
 
-        return [feature for feature in self.features if reads_weather(feature.model)]
+    def from_readings(self) -> list[Feature]:
+        return self._resting_on("raw.readings")
+
+    def _resting_on(self, source: str) -> list[Feature]:
+        def reads_source(name: str) -> bool:
+            return any(source in node.definition.sources for node in with_ancestors([self.node(name)]))
+
+        return [feature for feature in self.features if reads_source(feature.model)]
 
     def custom(self) -> list[Feature]:
         """Lists the features that their SQL models do not declare as standard_columns."""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from runners.panel import Panel
-from warehouse.features import Feature, FeatureSet
+from warehouse.features import FeatureSet
 
 
 def as_delivered(panel: Panel, rhythms: pl.DataFrame, features: FeatureSet) -> Panel:
@@ -38,15 +38,5 @@ def as_delivered(panel: Panel, rhythms: pl.DataFrame, features: FeatureSet) -> P
     first, newest = delivered.known_rows(every_row)
     newest = np.maximum(newest, first)
     last_fresh = np.minimum(newest + declared[newest], every_row)
-    held = [feature.name for feature in features.features if _follows_readings(features, feature)]
+    held = [feature.name for feature in features.from_readings() if feature.grain == "origin"]
     return replace(delivered, by_origin=panel.by_origin.with_columns(pl.col(held).gather(last_fresh)))
-
-
-def _follows_readings(features: FeatureSet, feature: Feature) -> bool:
-    waiting = [features.node(feature.model)] if feature.grain == "origin" else []
-    while waiting:
-        node = waiting.pop()
-        if "raw.readings" in node.definition.sources:
-            return True
-        waiting += node.parents
-    return False
