@@ -73,8 +73,12 @@ class GroupSums:
 
     def add(self, meter_id: str, origin: datetime, paths: Values, expected: Values) -> None:
         for group_id in self._groups_of.get(meter_id, ()):
-            empty = GroupSum(group_id, origin, [], np.zeros_like(paths), np.zeros_like(expected))
-            summed = self._sums.setdefault((group_id, origin), empty)
+            key = group_id, origin
+            if key not in self._sums:
+                self._sums[key] = GroupSum(
+                    group_id, origin, [], np.zeros_like(paths), np.zeros_like(expected)
+                )
+            summed = self._sums[key]
             summed.members.append(meter_id)
             summed.paths += paths
             summed.expected += expected

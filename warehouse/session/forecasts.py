@@ -86,14 +86,14 @@ class Forecasts:
 
     def _forget_paths(self) -> None:
         """Deletes the paths of earlier jobs' forecasts, but for those that stand for a day."""
+        con = self._access.con
+        if not con.execute("from output.paths limit 1").fetchall():
+            return
         live = self._access.live_sql_models()
         days = ["select null::varchar as meter_id, null::timestamptz as origin"]
         for mart, subject in (("day_ahead", "meter_id"), ("group_day_ahead", "group_id")):
             if mart in live:
                 days.append(f"select {subject}, origin from {self._access.tables.name(live[mart])}")
-        con = self._access.con
-        if not con.execute("from output.paths limit 1").fetchall():
-            return
         unwanted = statement("forecasts/unwanted_paths").format(days=" union all ".join(days))
         con.execute(f"create or replace temp table unwanted as {unwanted}")
         since = scalar(con, "select min(origin) from unwanted")
